@@ -1,0 +1,1 @@
+//! The block coders behind `zfarray`: pure functions between blocks of values and bits.

@@ -1,0 +1,48 @@
+//! The library's one error type.
+
+/// What went wrong, in the terms that a caller can act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A shape, mode, length or other argument is not valid.
+    InvalidArgument,
+    /// The format cannot hold one of the values. The message gives its index.
+    UnsupportedValue,
+    /// Stored bytes end before the data that they describe.
+    Truncated,
+    /// Stored bytes are damaged, or are not in the expected format.
+    Corrupt,
+    /// The memory for the result could not be allocated.
+    OutOfMemory,
+}
+
+/// An error with a [kind](Error::kind) to match on and a message that names the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The result of a fallible `zfarray` call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+}
