@@ -1,0 +1,78 @@
+//! Writing a stream of bits, lowest first, into the middle of a byte slice.
+
+pub(crate) struct BitWriter<'a> {
+    bytes: &'a mut [u8],
+    /// Where `pending` belongs.
+    offset: usize,
+    pending: u64,
+    /// Bits in `pending`, under 64.
+    filled: u32,
+}
+
+impl<'a> BitWriter<'a> {
+    /// Starts at `first_bit`, keeping the bits before it.
+    #[inline]
+    pub fn new(bytes: &'a mut [u8], first_bit: usize) -> Self {
+        let (offset, filled) = (first_bit / 8, first_bit as u32 % 8);
+        let pending = if filled == 0 {
+            0
+        } else {
+            u64::from(bytes[offset]) & !(!0 << filled)
+        };
+        Self {
+            bytes,
+            offset,
+            pending,
+            filled,
+        }
+    }
+
+    /// Appends `count` bits, at most 64. Higher bits of `value` must be zero.
+    #[inline(always)]
+    pub fn put(&mut self, value: u64, count: u32) {
+        self.pending |= value << self.filled;
+        let total = self.filled + count;
+        if total >= 64 {
+            self.bytes[self.offset..][..8].copy_from_slice(&self.pending.to_le_bytes());
+            self.offset += 8;
+            self.pending = value >> 1 >> (63 - self.filled);
+        }
+        self.filled = total % 64;
+    }
+
+    /// Appends the first `count` bits of `words`.
+    #[inline(always)]
+    pub fn put_words(&mut self, words: &[u64], count: usize) {
+        let (whole, rest) = (&words[..count / 64], count as u32 % 64);
+        let (target, _) = self.bytes[self.offset..][..8 * whole.len()].as_chunks_mut::<8>();
+        for (target, word) in target.iter_mut().zip(whole) {
+            *target = (self.pending | word << self.filled).to_le_bytes();
+            self.pending = word >> 1 >> (63 - self.filled);
+        }
+        self.offset += 8 * whole.len();
+        if rest > 0 {
+            self.put(words[whole.len()] & !(!0 << rest), rest);
+        }
+    }
+
+    #[inline(always)]
+    pub fn put_zeros(&mut self, mut count: usize) {
+        while count > 0 {
+            let step = count.min(64);
+            self.put(0, step as u32);
+            count -= step;
+        }
+    }
+
+    /// Stores what is pending, keeping the bits after it.
+    #[inline]
+    pub fn finish(self) {
+        let pending = self.pending.to_le_bytes();
+        let (whole, rest) = (self.filled as usize / 8, self.filled % 8);
+        let target = &mut self.bytes[self.offset..];
+        target[..whole].copy_from_slice(&pending[..whole]);
+        if rest > 0 {
+            target[whole] = target[whole] & (!0 << rest) | pending[whole];
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The geometry of a box of values, and the walk over its blocks.
+
+use std::ops::Range;
+
+/// A row-major box of values in memory, of rank 1 to 4, whose blocks are numbered in raster order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    rank: usize,
+    /// Fastest axis first; unused axes have length 1.
+    lengths: [usize; 4],
+    strides: [usize; 4],
+}
+
+impl Region {
+    /// A box with no gaps.
+    ///
+    /// # Panics
+    /// If the rank is not 1 to 4.
+    #[inline]
+    pub fn contiguous(shape: &[usize]) -> Self {
+        let mut region = Self::strided(shape, shape);
+        let mut stride = 1usize;
+        for axis in 0..shape.len() {
+            region.strides[axis] = stride;
+            stride = stride.saturating_mul(region.lengths[axis]);
+        }
+        region
+    }
+
+    /// A box whose axes have the given strides, counted in scalars.
+    ///
+    /// # Panics
+    /// If the rank is not 1 to 4, or there is not one stride for each axis.
+    #[inline]
+    pub fn strided(shape: &[usize], strides: &[usize]) -> Self {
+        let rank = shape.len();
+        assert!(
+            (1..=4).contains(&rank) && strides.len() == rank,
+            "a region has 1 to 4 axes"
+        );
+        let mut region = Self {
+            rank,
+            lengths: [1; 4],
+            strides: [0; 4],
+        };
+        for axis in 0..rank {
+            region.lengths[axis] = shape[rank - 1 - axis];
+            region.strides[axis] = strides[rank - 1 - axis];
+        }
+        region
+    }
+
+    /// The number of blocks, partial ones included.
+    #[inline]
+    pub fn blocks(&self) -> usize {
+        self.lengths.iter().fold(1, |blocks, length| {
+            blocks.saturating_mul(length.div_ceil(4))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The number of scalars from the first value to the last, and whether no two values overlap.
+    #[inline]
+    pub(super) fn span(&self) -> (usize, bool) {
+        if self.lengths.contains(&0) {
+            return (0, true);
+        }
+        let (mut span, mut nested) = (1usize, true);
+        for (length, stride) in self.lengths.into_iter().zip(self.strides) {
+            nested &= length == 1 || stride >= span;
+            span = span.saturating_add(stride.saturating_mul(length - 1));
+        }
+        (span, nested)
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&self) -> usize {
+        self.strides[0]
+    }
+
+    #[inline(always)]
+    pub(super) fn row_strides(&self) -> [usize; 3] {
+        [self.strides[1], self.strides[2], self.strides[3]]
+    }
+}
+
+/// The part of `blocks` that `part` picks out, counting from their start.
+#[inline]
+pub(super) fn subrange(blocks: &Range<usize>, part: Range<usize>) -> Range<usize> {
+    assert!(
+        part.start <= part.end && part.end <= blocks.len(),
+        "blocks out of range"
+    );
+    blocks.start + part.start..blocks.start + part.end
+}
+
+/// Blocks that are neighbours along the fastest axis.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub blocks: usize,
+    /// Where the first value is.
+    pub offset: usize,
+    /// The values that exist along each axis, fastest first.
+    pub extent: [usize; 4],
+}
+
+impl Run {
+    /// Whether the run is `blocks` whole blocks of `B` values.
+    #[inline(always)]
+    pub fn is_whole<const B: usize>(&self, blocks: usize) -> bool {
+        self.extent.iter().product::<usize>() == blocks * B
+    }
+
+    /// The row that exists and that padding copies into `row`.
+    #[inline(always)]
+    pub fn source_row(&self, row: usize) -> usize {
+        let source = |axis: usize, index: usize| padding_source(self.extent[axis], index % 4);
+        source(1, row) + 4 * source(2, row / 4) + 16 * source(3, row / 16)
+    }
+}
+
+/// A position among a region's blocks.
+pub(super) struct Cursor<'a> {
+    region: &'a Region,
+    /// The index of the block's first value along each axis.
+    corner: [usize; 4],
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn new(region: &'a Region, mut block: usize) -> Self {
+        let mut corner = [0; 4];
+        for (corner, length) in corner.iter_mut().zip(region.lengths) {
+            if block > 0 {
+                *corner = block % length.div_ceil(4).max(1) * 4;
+                block /= length.div_ceil(4).max(1);
+            }
+        }
+        Self { region, corner }
+    }
+
+    /// Moves past at most `limit` blocks, stopping at the end of a row.
+    #[inline(always)]
+    pub fn next_run(&mut self, limit: usize) -> Run {
+        let Region {
+            lengths, strides, ..
+        } = self.region;
+        let mut run = Run {
+            blocks: 0,
+            offset: 0,
+            extent: [0; 4],
+        };
+        for axis in 0..4 {
+            let most = if axis == 0 { 4 * limit } else { 4 };
+            run.offset += self.corner[axis] * strides[axis];
+            run.extent[axis] = (lengths[axis] - self.corner[axis]).min(most);
+        }
+        run.blocks = run.extent[0].div_ceil(4);
+        let mut advance = 4 * run.blocks;
+        for (corner, length) in self.corner.iter_mut().zip(lengths) {
+            *corner += advance;
+            if *corner < *length {
+                break;
+            }
+            (*corner, advance) = (0, 4);
+        }
+        run
+    }
+}
+
+/// Which of `extent` values zfp repeats at `index` to fill a row of four.
+#[inline(always)]
+pub(super) fn padding_source(extent: usize, index: usize) -> usize {
+    match index {
+        _ if index < extent => index,
+        2 => extent - 1,
+        _ => 0,
+    }
+}
+
+/// Pads a block of 4^d values as zfp does. Its valid part has the row-major shape `extent`.
+///
+/// # Panics
+/// If the block's length is not 4^d, or a length in `extent` is not 1 to 4.
+pub fn pad_block<T: Copy>(block: &mut [T], extent: &[usize]) {
+    assert_eq!(
+        block.len(),
+        1 << (2 * extent.len()),
+        "a block has 4^d values"
+    );
+    for (axis, &length) in extent.iter().rev().enumerate() {
+        assert!(
+            (1..=4).contains(&length),
+            "a block has 1 to 4 values along each axis"
+        );
+        if length < 4 {
+            let stride = 1 << (2 * axis);
+            for position in 0..block.len() {
+                let index = position / stride % 4;
+                block[position] =
+                    block[position - (index - padding_source(length, index)) * stride];
+            }
+        }
+    }
+}

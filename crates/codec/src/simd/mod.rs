@@ -1,0 +1,26 @@
+//! Vector lanes and the choice between instruction sets.
+//!
+//! Everything here is always inlined, into a closure given to [`Isa::run`]. A call that escaped
+//! inlining would still be correct, but compiled without the instructions and very slow.
+
+#![allow(unsafe_code)]
+
+mod backend;
+mod lanes;
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+mod neon;
+mod pair;
+mod scalar;
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_endian = "little")
+))]
+mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use backend::Backend;
+pub(crate) use backend::Task;
+pub(crate) use lanes::{BitLanes, Isa, Lanes, Mask, Peekable, ValueLanes, Word};
+pub(crate) use pair::Pair;
+pub(crate) use scalar::Single;

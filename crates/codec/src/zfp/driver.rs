@@ -1,0 +1,191 @@
+//! Runs the stages of the zfp coder over a range of blocks, a line at a time.
+
+use super::line::Line;
+use super::params::Format;
+use super::planes::{self, Slot};
+use super::transform;
+use crate::LINE;
+use crate::bits::BitWriter;
+use crate::blocks::{Blocks, BlocksMut};
+use crate::cube::{for_rank, report_flagged};
+use crate::simd::{Isa, Lanes, Pair, Peekable, Single, Task, Word};
+
+/// Up to this many blocks are quicker one by one than in mostly empty vectors.
+const FEW_BLOCKS: usize = 2;
+
+/// Where encoded blocks go.
+pub(super) struct Sink<'a, 'b> {
+    pub writer: &'b mut BitWriter<'a>,
+    /// Receives each block's length, unless it is empty.
+    pub lengths: &'b mut [u32],
+    pub non_finite: &'b mut dyn FnMut(usize),
+}
+
+pub(super) struct Encode<'a, 'b, W> {
+    pub format: Format,
+    pub blocks: Blocks<'b, W>,
+    pub sink: Sink<'a, 'b>,
+}
+
+impl<W: Word> Task for Encode<'_, '_, W> {
+    type Output = ();
+
+    fn run<I: Isa>(self, isa: I) {
+        if self.blocks.len() <= FEW_BLOCKS {
+            for_rank!(self.blocks.rank(), encode::<_, W, 1>(Single(isa), self));
+        } else {
+            for_rank!(self.blocks.rank(), encode::<I, W, LINE>(isa, self));
+        }
+    }
+}
+
+#[inline(never)]
+fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'_, '_, W>) {
+    let Encode {
+        format,
+        blocks,
+        sink,
+    } = job;
+    let (mut line, mut slots) = (Line::<L, B>::EMPTY, [Slot::<B>::EMPTY; L]);
+    let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut slots);
+    let lanes = <W::Lanes<I>>::LEN;
+    blocks.for_each_line::<B, L>(lanes, |range, rows| {
+        let refused = isa.run(
+            #[inline(always)]
+            || {
+                let mut refused = false;
+                for first in (0..range.len()).step_by(lanes) {
+                    refused |= transform::forward::<W::Lanes<I>, L, B>(
+                        isa, &format, &rows, first, &mut line,
+                    );
+                }
+                refused
+            },
+        );
+        if refused {
+            report_flagged(&line.non_finite, range.clone(), sink.non_finite);
+        }
+        line.precision[range.len()..].fill(0);
+        encode_planes(
+            isa,
+            W::BITS as usize,
+            &format,
+            &mut line,
+            range.len(),
+            slots,
+            sink.writer,
+        );
+        if !sink.lengths.is_empty() {
+            for (length, coded) in sink.lengths[range].iter_mut().zip(line.length) {
+                *length = format.params.min_bits.max(coded as u32);
+            }
+        }
+    });
+}
+
+/// Appends the first `count` blocks of `line` to the stream.
+#[inline(never)]
+fn encode_planes<I: Isa, const L: usize, const B: usize>(
+    isa: I,
+    top: usize,
+    format: &Format,
+    line: &mut Line<L, B>,
+    count: usize,
+    slots: &mut [u64],
+    writer: &mut BitWriter<'_>,
+) {
+    let (min_bits, max_bits) = (format.params.min_bits as usize, format.params.max_bits);
+    isa.run(
+        #[inline(always)]
+        || {
+            for lane in (0..count).step_by(I::Bits::LEN) {
+                planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots);
+            }
+            for (slot, &length) in slots
+                .chunks_exact(Slot::<B>::WORDS)
+                .zip(&line.length[..count])
+            {
+                writer.put_words(slot, length as usize);
+                writer.put_zeros(min_bits.saturating_sub(length as usize));
+            }
+        },
+    );
+}
+
+/// Where the blocks to decode start.
+#[derive(Clone, Copy)]
+pub(super) enum Starts<'a> {
+    /// From this bit on, `max_bits` apart.
+    Regular(usize),
+    Listed(&'a [u32]),
+}
+
+pub(super) struct Decode<'a, W> {
+    pub format: Format,
+    pub bytes: &'a [u8],
+    pub starts: Starts<'a>,
+    pub blocks: BlocksMut<'a, W>,
+}
+
+impl<W: Word> Task for Decode<'_, W> {
+    type Output = ();
+
+    #[inline]
+    fn run<I: Isa>(self, isa: I) {
+        if self.blocks.len() <= FEW_BLOCKS {
+            for_rank!(self.blocks.rank(), decode::<_, W, 1>(Single(isa), self));
+        } else {
+            for_rank!(self.blocks.rank(), decode::<I, W, LINE>(isa, self));
+        }
+    }
+}
+
+#[inline(never)]
+fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Decode<'_, W>) {
+    let Decode {
+        format,
+        bytes,
+        starts,
+        blocks,
+    } = job;
+    let mut spare = [0; Peekable::LOAD];
+    let bytes = Peekable::new(bytes, &mut spare);
+    let mut line = Line::<L, B>::EMPTY;
+    let (lanes, bit_lanes) = (<W::Lanes<I>>::LEN, I::Bits::LEN);
+    blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
+        // Spare lanes repeat the last block, so that they are done when it is.
+        for (lane, start) in line.start.iter_mut().enumerate() {
+            let block = (range.start + lane).min(range.end - 1);
+            *start = match starts {
+                Starts::Regular(first) => {
+                    first as u64 + block as u64 * u64::from(format.params.max_bits)
+                }
+                Starts::Listed(starts) => starts[block].into(),
+            };
+        }
+        isa.run(
+            #[inline(always)]
+            || {
+                if L > 1 && bit_lanes > 1 {
+                    for lane in (0..range.len()).step_by(2 * bit_lanes) {
+                        planes::decode::<Pair<I::Bits>, W, L, B>(
+                            isa, &format, bytes, &mut line, lane,
+                        );
+                    }
+                } else {
+                    for lane in 0..range.len() {
+                        planes::decode::<I::Bits, W, L, B>(isa, &format, bytes, &mut line, lane);
+                    }
+                }
+            },
+        );
+        isa.run(
+            #[inline(always)]
+            || {
+                for first in (0..range.len()).step_by(lanes) {
+                    transform::inverse::<W::Lanes<I>, L, B>(isa, &format, &line, first, &mut rows);
+                }
+            },
+        );
+    });
+}

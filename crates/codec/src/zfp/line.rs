@@ -1,0 +1,37 @@
+//! A line of blocks halfway between values and bits.
+
+use crate::cube::Row;
+
+/// `L` blocks of `B` coefficients, as headers and bit planes.
+#[repr(C, align(64))]
+pub(super) struct Line<const L: usize, const B: usize> {
+    /// In 1-D and 2-D, plane `k` is the `B` bits from bit `k / B * B` of row `k % B`. In 3-D and
+    /// 4-D, its `j`th word is row `64 * j + k`.
+    pub planes: [Row<L>; B],
+    /// The header's bits.
+    pub head: Row<L>,
+    pub head_bits: Row<L>,
+    /// How many planes, from the top, each block keeps.
+    pub precision: Row<L>,
+    /// Where each block starts in the stream, when decoding.
+    pub start: Row<L>,
+    /// Each block's length before padding, when encoding.
+    pub length: Row<L>,
+    /// Nonzero for a block with NaN or an infinity, when encoding.
+    pub non_finite: Row<L>,
+    /// What the plane coder's first pass notes about each plane for its second.
+    pub notes: [Row<L>; 64],
+}
+
+impl<const L: usize, const B: usize> Line<L, B> {
+    pub const EMPTY: Self = Self {
+        planes: [[0; L]; B],
+        head: [0; L],
+        head_bits: [0; L],
+        precision: [0; L],
+        start: [0; L],
+        length: [0; L],
+        non_finite: [0; L],
+        notes: [[0; L]; 64],
+    };
+}

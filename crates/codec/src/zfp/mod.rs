@@ -1,0 +1,172 @@
+//! The block coder of zfp 1.0, bit for bit.
+//!
+//! A block's values are put on a common exponent and decorrelated ([`transform`]), turned into bit
+//! planes ([`transpose`]), and coded from the top plane down until a limit is met ([`planes`]).
+
+mod driver;
+mod header;
+mod line;
+mod params;
+mod planes;
+mod transform;
+mod transpose;
+
+use std::marker::PhantomData;
+
+use driver::{Decode, Encode, Sink, Starts};
+use params::Format;
+pub use params::Params;
+
+use crate::bits::BitWriter;
+use crate::blocks::{AnyBlocks, AnyBlocksMut};
+use crate::{Backend, Blocks, BlocksMut, Scalar};
+
+/// Codes blocks of one rank and type in one of zfp's modes.
+///
+/// Any bits decode to something, and bits past the end of a slice read as zeros. Encoding panics
+/// if the output is too short, and every call panics if the blocks have another rank.
+#[derive(Clone, Copy, Debug)]
+pub struct ZfpCoder<T> {
+    rank: usize,
+    format: Format,
+    scalar: PhantomData<T>,
+}
+
+impl<T: Scalar> ZfpCoder<T> {
+    /// A coder for blocks of 4^`rank` values. `params.max_bits` must leave room for
+    /// [the header](Self::max_header_bits).
+    #[inline]
+    pub fn new(rank: usize, params: Params) -> Self {
+        Self {
+            rank,
+            format: Format {
+                params,
+                float: T::FLOAT,
+            },
+            scalar: PhantomData,
+        }
+    }
+
+    /// The length of the longest block header.
+    #[inline]
+    pub fn max_header_bits(&self) -> u32 {
+        let (exponent, precision) = if size_of::<T>() == 4 { (8, 5) } else { (11, 6) };
+        let reversible = u32::from(self.format.params.is_reversible());
+        u32::from(T::FLOAT) * (1 + reversible + exponent) + reversible * precision
+    }
+
+    /// The length of the longest block.
+    #[inline]
+    pub fn max_block_bits(&self) -> usize {
+        let Params {
+            min_bits,
+            max_bits,
+            max_precision,
+            ..
+        } = self.format.params;
+        let (values, planes) = (
+            1 << (2 * self.rank),
+            max_precision.clamp(1, 8 * size_of::<T>() as u32),
+        );
+        (self.max_header_bits() + values * planes + values - 1)
+            .min(max_bits)
+            .max(min_bits) as usize
+    }
+
+    /// Writes the blocks back to back from `first_bit`, and keeps every other bit of `out`.
+    ///
+    /// A lossy block that holds NaN or an infinity is written as zeros, and `non_finite` is called
+    /// with its index among `blocks`.
+    #[inline]
+    pub fn encode(
+        &self,
+        blocks: Blocks<'_, T>,
+        out: &mut [u8],
+        first_bit: usize,
+        non_finite: &mut dyn FnMut(usize),
+    ) {
+        self.encode_variable(blocks, out, first_bit, &mut [], non_finite);
+    }
+
+    /// Like [`encode`](Self::encode), and writes each block's length in bits to `lengths`.
+    #[inline]
+    pub fn encode_variable(
+        &self,
+        blocks: Blocks<'_, T>,
+        out: &mut [u8],
+        first_bit: usize,
+        lengths: &mut [u32],
+        non_finite: &mut dyn FnMut(usize),
+    ) {
+        assert_eq!(blocks.rank(), self.rank);
+        let mut writer = BitWriter::new(out, first_bit);
+        encode(
+            self.format,
+            blocks.into_words(),
+            Sink {
+                writer: &mut writer,
+                lengths,
+                non_finite,
+            },
+        );
+        writer.finish();
+    }
+
+    /// Reads fixed-rate blocks that lie back to back from `first_bit`.
+    #[inline]
+    pub fn decode(&self, bits: &[u8], first_bit: usize, blocks: BlocksMut<'_, T>) {
+        assert_eq!(blocks.rank(), self.rank);
+        decode(
+            self.format,
+            bits,
+            Starts::Regular(first_bit),
+            blocks.into_words(),
+        );
+    }
+
+    /// Reads the blocks that start at the given bits, one for each of `blocks`.
+    #[inline]
+    pub fn decode_at(&self, bits: &[u8], starts: &[u32], blocks: BlocksMut<'_, T>) {
+        assert_eq!(blocks.rank(), self.rank);
+        decode(
+            self.format,
+            bits,
+            Starts::Listed(starts),
+            blocks.into_words(),
+        );
+    }
+}
+
+#[inline(never)]
+fn encode<'a>(format: Format, blocks: AnyBlocks<'a>, sink: Sink<'_, 'a>) {
+    match blocks {
+        AnyBlocks::Narrow(blocks) => Backend::current().dispatch(Encode {
+            format,
+            blocks,
+            sink,
+        }),
+        AnyBlocks::Wide(blocks) => Backend::current().dispatch(Encode {
+            format,
+            blocks,
+            sink,
+        }),
+    }
+}
+
+#[inline(never)]
+fn decode<'a>(format: Format, bytes: &'a [u8], starts: Starts<'a>, blocks: AnyBlocksMut<'a>) {
+    match blocks {
+        AnyBlocksMut::Narrow(blocks) => Backend::current().dispatch(Decode {
+            format,
+            bytes,
+            starts,
+            blocks,
+        }),
+        AnyBlocksMut::Wide(blocks) => Backend::current().dispatch(Decode {
+            format,
+            bytes,
+            starts,
+            blocks,
+        }),
+    }
+}

@@ -1,0 +1,316 @@
+//! From a stream to bit planes.
+//!
+//! The first pass follows the group tests, to find where each plane starts and to collect the
+//! scans. Their tests are then removed, and a second pass, whose steps do not wait for each other,
+//! puts the planes together.
+
+use super::{CHUNK, chunks_per_plane, planes_per_word, transpose_planes, words_per_plane};
+use crate::cube::Row;
+use crate::simd::{BitLanes, Mask, Peekable, Word};
+use crate::zfp::header::Header;
+use crate::zfp::line::Line;
+use crate::zfp::params::Format;
+
+const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
+
+/// A note holds a count of significant coefficients in this many low bits. Above them is the
+/// plane's position or, in 1-D and 2-D, its first bits.
+const COUNT_BITS: u32 = 9;
+
+/// The bits of one block in each lane.
+#[derive(Clone, Copy)]
+struct Source<'a, V> {
+    bytes: Peekable<'a>,
+    start: V,
+    max_bits: V,
+}
+
+impl<V: BitLanes> Source<'_, V> {
+    /// The 64 bits from `position` in the block, with zeros past its end.
+    #[inline(always)]
+    fn peek(self, position: V) -> V {
+        let left = (self.max_bits - position).max(position.with(0));
+        (self.start + position).peek(self.bytes).low(left)
+    }
+}
+
+/// The front of a scan.
+struct Piece<V: BitLanes> {
+    bits: V,
+    length: V,
+    coefficients: V,
+    /// Whether the scan goes on past this piece.
+    unfinished: V::Mask,
+}
+
+impl<V: BitLanes> Piece<V> {
+    /// Parses `window`, which starts with a one and its group test.
+    ///
+    /// Every one is followed by a test, as a backslash is by the character that it escapes. So the
+    /// scan ends at the zero after the first run of ones of odd length, which a borrow finds.
+    #[inline(always)]
+    fn parse<const B: usize>(window: V) -> Self {
+        let (one, odd) = (window.with(1), window.with(ODD_BITS));
+        let ends = (((window.left(1) | odd) - window) ^ odd) & !window;
+        let cut = (ends | one.left(62)).lowest_one();
+        let before_cut = window.low(cut);
+        let ones = before_cut.count_ones();
+        // With an odd count of ones the bit at the cut is a test, and belongs to this piece. In
+        // 1-D and 2-D a scan that reaches the cut has passed the last coefficient anyway.
+        let length = if B < 64 {
+            cut - one
+        } else {
+            cut + (ones & one) - one.with(2)
+        };
+        let tests = if B < 64 { ones } else { ones - one }.right(1);
+        let unfinished = ends.left(1).equals(one.with(0));
+        Self {
+            bits: before_cut.right(2),
+            length,
+            coefficients: length - tests,
+            unfinished,
+        }
+    }
+}
+
+/// What the first pass finds.
+struct Scans<V> {
+    /// The lowest plane that was parsed.
+    last_plane: usize,
+    /// All the scans, end to end.
+    string: [V; 8],
+    significant: V,
+    /// The bits before the first plane that needs no test, not counting scans.
+    plain_bits: V,
+    /// The number of planes that had a test.
+    tested_planes: V,
+}
+
+#[inline(always)]
+fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
+    source: Source<'_, V>,
+    head_bits: V,
+    top: usize,
+    lowest: V,
+    notes: &mut [Row<L>; 64],
+    lane: usize,
+) -> Scans<V> {
+    let zero = lowest.with(0);
+    let (one, all) = (zero.with(1), zero.with(B as i64));
+    let (mut string, mut string_length) = ([zero; 8], zero);
+    let (mut significant, mut position) = (zero, head_bits);
+    let (mut plain_bits, mut tested_planes) = (head_bits, zero);
+    let (mut plane, mut window, mut planes_in_window) = (top, zero, 0);
+    loop {
+        let tested = significant.less(all);
+        let live = tested & lowest.less(zero.with(plane as i64)) & position.less(source.max_bits);
+        if !live.any() {
+            return Scans {
+                last_plane: plane,
+                string,
+                significant,
+                plain_bits,
+                tested_planes,
+            };
+        }
+        plane -= 1;
+        plain_bits = plain_bits + (significant + one).only(tested);
+        tested_planes = tested_planes + one.only(tested);
+        let note = &mut notes[plane % 64][lane..];
+        if B < 64 {
+            if planes_in_window == 0 {
+                (window, planes_in_window) = (source.peek(position), planes_per_word(B));
+            }
+            planes_in_window -= 1;
+            (window.left(COUNT_BITS) | significant).store(note);
+            window = window.right_by(significant);
+            let piece = Piece::parse::<B>(window.left(1) | one);
+            window = window.right(1).right_by(piece.length);
+            position = position + significant + one + piece.length;
+            string[0] = string[0] | piece.bits.left_by(string_length);
+            string_length = string_length + piece.length;
+            significant = (significant + piece.coefficients).min(all);
+            continue;
+        }
+        (position.left(COUNT_BITS) | significant).store(note);
+        position = position + significant;
+        let mut piece = Piece::parse::<B>(source.peek(position).left(1) | one);
+        loop {
+            let mut offset = string_length;
+            for (index, word) in string[..chunks_per_plane(B)].iter_mut().enumerate() {
+                let spill = if index == 0 {
+                    zero
+                } else {
+                    piece.bits.right_by(zero - offset)
+                };
+                *word = *word | piece.bits.left_by(offset) | spill;
+                offset = offset - zero.with(64);
+            }
+            string_length = string_length + piece.length;
+            position = position + piece.length;
+            significant = (significant + piece.coefficients).min(all);
+            let unfinished = piece.unfinished & significant.less(all);
+            if !unfinished.any() {
+                break;
+            }
+            // Blocks that go on resume after a made-up positive test; the rest get a negative one.
+            let resumed = source.peek(position + one).left(2) | zero.with(3);
+            piece = Piece::parse::<B>(V::select(unfinished, resumed, one));
+        }
+        position = position + one;
+    }
+}
+
+/// Each coefficient's bit in the plane that scanned it, apart from the last coefficient's.
+#[inline(always)]
+fn remove_tests<V: BitLanes, const B: usize>(mut string: [V; 8], significant: V) -> [V; 4] {
+    let (zero, one) = (significant.with(0), significant.with(1));
+    let mut scanned = [zero; 4];
+    for chunk in 0..chunks_per_plane(B) {
+        if B > CHUNK && !zero.with((chunk * CHUNK) as i64).less(significant).any() {
+            break;
+        }
+        let count = CHUNK.min(B - 1 - chunk * CHUNK);
+        let (mut rest, mut bits) = (string[0], zero);
+        for index in 0..count as u32 {
+            let bit = rest & one;
+            bits = bits | bit.left(index);
+            rest = rest.right(1).right_by(bit);
+        }
+        scanned[chunk / 2] = scanned[chunk / 2] | bits.left(chunk as u32 % 2 * 32);
+        let used = bits.count_ones() + zero.with(count as i64);
+        for word in 0..chunks_per_plane(B) - 1 - chunk {
+            string[word] =
+                string[word].right_by(used) | string[word + 1].left_by(zero.with(64) - used);
+        }
+    }
+    scanned
+}
+
+/// Reads the header and planes of each block from `lane` on, in a line of words `W`.
+#[inline(always)]
+pub(in crate::zfp) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
+    isa: V::Isa,
+    format: &Format,
+    bytes: Peekable<'_>,
+    line: &mut Line<L, B>,
+    lane: usize,
+) {
+    let zero = V::splat(isa, 0);
+    let (one, all, top) = (zero.with(1), zero.with(B as i64), W::BITS as usize);
+    let max_bits = zero.with(format.params.max_bits.into());
+    let source = Source {
+        bytes,
+        start: V::load(isa, &line.start[lane..]),
+        max_bits,
+    };
+    let header = Header::parse::<W, B>(format, source.peek(zero));
+    header.bits.store(&mut line.head[lane..]);
+    let lowest = zero.with(top as i64) - header.precision;
+    let scans = follow_tests::<V, L, B>(source, header.length, top, lowest, &mut line.notes, lane);
+    let mut scanned = remove_tests::<V, B>(scans.string, scans.significant);
+
+    // A scan that passed the last coefficient ends after all the others' bits and tests.
+    let full = scans.significant.equals(all);
+    let mut tail = scans.plain_bits + all - one;
+    for word in &scanned[..words_per_plane(B)] {
+        tail = tail + word.count_ones();
+    }
+    // If the block ran out of bits first, zfp puts the implied one where the scan had got to.
+    let implied = all - one - (tail - max_bits).max(zero);
+    for (word, scanned) in scanned[..words_per_plane(B)].iter_mut().enumerate() {
+        *scanned = *scanned
+            | one
+                .only(full)
+                .left_by(implied - zero.with(64 * word as i64));
+    }
+    // Untested planes follow each other, so each is a fixed distance from this position.
+    let mut untested = tail - scans.tested_planes.left(B.ilog2());
+
+    if B < 64 {
+        line.planes
+            .iter_mut()
+            .for_each(|row| zero.store(&mut row[lane..]));
+    }
+    let (mut plane, mut window) = (top, zero);
+    loop {
+        let kept = lowest.less(zero.with(plane as i64));
+        let tested = plane > scans.last_plane;
+        if !tested && !(kept & full & untested.less(max_bits)).any() {
+            break;
+        }
+        plane -= 1;
+        if B < 64 && (plane + 1).is_multiple_of(64 / B) {
+            let clamped = untested.max(zero);
+            window = source.peek(clamped).left_by(clamped - untested).only(full);
+        }
+        if tested {
+            let note = V::load(isa, &line.notes[plane % 64][lane..]);
+            let before = note & zero.with((1 << COUNT_BITS) - 1);
+            let after = if plane == scans.last_plane {
+                scans.significant
+            } else {
+                V::load(isa, &line.notes[(plane - 1) % 64][lane..])
+                    & zero.with((1 << COUNT_BITS) - 1)
+            };
+            let noted = V::select(
+                before.equals(all),
+                if B < 64 { window } else { untested },
+                note.right(COUNT_BITS),
+            );
+            for (word, scanned) in scanned[..words_per_plane(B)].iter().enumerate() {
+                let base = zero.with(64 * word as i64);
+                let (known, reached) = if word == 0 {
+                    (before, after)
+                } else {
+                    ((before - base).max(zero), (after - base).max(zero))
+                };
+                let plain = match B {
+                    ..64 => noted,
+                    _ if B == 64 || zero.less(known).any() => source.peek(noted + base),
+                    _ => zero,
+                };
+                let unknown = zero.with(-1).left_by(known);
+                let bits = (plain & !unknown) | (scanned.low(reached) & unknown);
+                store_plane(bits.only(kept), &mut line.planes, plane, word, lane);
+            }
+        } else {
+            for word in 0..words_per_plane(B) {
+                let bits = match B {
+                    ..64 => window.low(all),
+                    _ => source.peek(untested + zero.with(64 * word as i64)),
+                };
+                store_plane(bits.only(kept & full), &mut line.planes, plane, word, lane);
+            }
+        }
+        untested = untested + all;
+        window = window.right(B as u32 % 64);
+    }
+
+    if B < 64 {
+        return transpose_planes::<V, L, B>(isa, &mut line.planes, 0, lane);
+    }
+    for unreached in 0..plane {
+        for word in 0..words_per_plane(B) {
+            store_plane(zero, &mut line.planes, unreached, word, lane);
+        }
+    }
+    for group in plane / 8..top / 8 {
+        transpose_planes::<V, L, B>(isa, &mut line.planes, 8 * group, lane);
+    }
+}
+
+#[inline(always)]
+fn store_plane<V: BitLanes, const L: usize, const B: usize>(
+    bits: V,
+    rows: &mut [Row<L>; B],
+    plane: usize,
+    word: usize,
+    lane: usize,
+) {
+    if B >= 64 {
+        return bits.store(&mut rows[64 * word + plane % 64][lane..]);
+    }
+    let row = &mut rows[plane % B][lane..];
+    (V::load(bits.isa(), row) | bits.left((plane / B * B) as u32)).store(row);
+}

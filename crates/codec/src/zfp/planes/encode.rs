@@ -1,0 +1,276 @@
+//! From bit planes to each block's own string of bits.
+
+use super::{
+    CHUNK, chunks_per_plane, load_plane, planes_per_word, transpose_planes, words_per_plane,
+};
+use crate::simd::{BitLanes, Mask};
+use crate::zfp::line::Line;
+
+/// Room for the longest block of `B` coefficients: 64 planes, a test for each and a header.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(in crate::zfp) struct Slot<const B: usize>([u64; B], [u64; 8]);
+
+impl<const B: usize> Slot<B> {
+    pub const WORDS: usize = B + 8;
+    pub const EMPTY: Self = Self([0; B], [0; 8]);
+}
+
+#[allow(unsafe_code)]
+// SAFETY: it is two arrays of words in C layout, so it has no padding and no invalid values.
+unsafe impl<const B: usize> bytemuck::Zeroable for Slot<B> {}
+#[allow(unsafe_code)]
+// SAFETY: as above.
+unsafe impl<const B: usize> bytemuck::Pod for Slot<B> {}
+
+/// Appends to a different slot in each lane.
+struct Writer<'a, V> {
+    slots: &'a mut [u64],
+    first_word: V,
+    length: V,
+    /// The bits of the word that `length` points into.
+    pending: V,
+}
+
+impl<V: BitLanes> Writer<'_, V> {
+    /// Appends `count` bits, at most 64. Higher bits of `code` must be zero.
+    #[inline(always)]
+    fn put(&mut self, code: V, count: V) {
+        let filled = self.length & code.with(63);
+        let word = self.pending | code.left_by(filled);
+        word.scatter(self.first_word + self.length.right(6), self.slots);
+        let room = code.with(64) - filled;
+        self.pending = V::select(count.less(room), word, code.right_by(room));
+        self.length = self.length + count;
+    }
+}
+
+/// Where the planes of the blocks from `lane` on stand.
+struct Planes<'a, V, const L: usize, const B: usize> {
+    line: &'a mut Line<L, B>,
+    lane: usize,
+    /// The lowest plane that is fully transposed.
+    ready: usize,
+    /// The lowest plane that each block keeps.
+    lowest: V,
+    max_bits: V,
+}
+
+impl<V: BitLanes, const L: usize, const B: usize> Planes<'_, V, L, B> {
+    #[inline(always)]
+    fn prepare(&mut self, plane: usize) {
+        if B >= 64 && plane < self.ready {
+            self.ready -= 8;
+            transpose_planes::<V, L, B>(
+                self.lowest.isa(),
+                &mut self.line.planes,
+                self.ready,
+                self.lane,
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn word(&self, plane: usize, word: usize) -> V {
+        load_plane(self.lowest.isa(), &self.line.planes, plane, word, self.lane)
+    }
+
+    /// Which blocks go on to the plane below `above`, if they are `length` bits long so far.
+    #[inline(always)]
+    fn live(&self, above: usize, length: V) -> V::Mask {
+        self.lowest.less(length.with(above as i64)) & length.less(self.max_bits)
+    }
+
+    /// Notes how many coefficients are significant after each plane, until no block has more to
+    /// scan. Returns the last plane noted, and each coefficient's bit in the plane that scans it.
+    #[inline(always)]
+    fn find_scans(&mut self, top: usize, head_bits: V) -> (usize, [V; 4], V) {
+        let zero = head_bits.with(0);
+        let (mut significant, mut scanned, mut least_length) = (zero, [zero; 4], head_bits);
+        let mut plane = top;
+        while (self.live(plane, least_length) & significant.less(zero.with(B as i64))).any() {
+            plane -= 1;
+            self.prepare(plane);
+            let before = significant;
+            for (word, scanned) in scanned[..words_per_plane(B)].iter_mut().enumerate() {
+                let (bits, base) = (self.word(plane, word), zero.with(64 * word as i64));
+                let known = if word == 0 {
+                    before
+                } else {
+                    (before - base).max(zero)
+                };
+                *scanned = *scanned | (bits & zero.with(-1).left_by(known));
+                let reach = bits.width()
+                    + if word == 0 {
+                        zero
+                    } else {
+                        base.only(!bits.equals(zero))
+                    };
+                significant = significant.max(reach);
+            }
+            significant.store(&mut self.line.notes[plane % 64][self.lane..]);
+            least_length = least_length
+                + significant
+                + zero.with(1).only(significant.less(zero.with(B as i64)));
+        }
+        (plane, scanned, significant)
+    }
+}
+
+/// The low `count` bits of `scanned`, with a positive group test after each one.
+#[inline(always)]
+fn insert_tests<V: BitLanes>(scanned: V, count: usize) -> V {
+    let one = scanned.with(1);
+    let mut string = scanned.with(0);
+    // Bytes are expanded apart and then joined, which keeps the chains of dependence short.
+    for first in (0..count).step_by(8).rev() {
+        let bits = count.min(8);
+        let byte = scanned.right(first as u32) & one.with((1 << bits) - 1);
+        let mut piece = one.with(0);
+        for bit in (0..bits as u32).rev() {
+            let set = !(byte & one.left(bit)).equals(one.with(0));
+            piece = V::select(set, piece.left(2) | one.with(3), piece.left(1));
+        }
+        string = string.left_by(byte.count_ones() + one.with(bits as i64)) | piece;
+    }
+    string
+}
+
+/// The code for chunk `chunk` of a plane, and its length. The plane takes the number of
+/// significant coefficients from `before` to `after`, and its scan is cut from `string`.
+#[inline(always)]
+fn chunk_code<V: BitLanes, const B: usize>(
+    chunk: usize,
+    bits: V,
+    before: V,
+    after: V,
+    string: &mut V,
+) -> (V, V) {
+    let (zero, one) = (bits.with(0), bits.with(1));
+    let (base, size) = ((chunk * CHUNK) as i64, B.min(CHUNK) as i64);
+    // The last coefficient is neither scanned nor followed by a test.
+    let scannable = size.min(B as i64 - 1 - base);
+    let (before, after) = (before - zero.with(base), after - zero.with(base));
+    let mut tested = before.less(zero.with(scannable + 1));
+    let (mut known, mut reached) = (before, after.min(zero.with(scannable)));
+    if B > CHUNK {
+        // A test goes with the coefficient before it, so that no code is longer than a word.
+        tested = tested & zero.less(before);
+        known = before.clamp(0, size);
+    }
+    reached = reached.max(known);
+    let scan_length = reached - known + bits.low(reached).right_by(known).count_ones();
+    // The string's tests are all positive, and the last one of a plane must not be.
+    let ends_here = after.less(zero.with(scannable + 1));
+    let keep = zero.with(-1).low(scan_length);
+    let scan = *string & V::select(ends_here, keep.right(1), keep);
+    *string = string.right_by(scan_length);
+    let tail = V::select(tested, scan.left(1) | one.only(before.less(after)), scan);
+    (
+        bits.low(known) | tail.left_by(known),
+        known + one.only(tested) + scan_length,
+    )
+}
+
+/// Writes the header and the planes below `top` of each block from `lane` on into its slot, and
+/// sets its length. A block stops at its precision or at `max_bits`; later bits mean nothing.
+#[inline(always)]
+pub(in crate::zfp) fn encode<V: BitLanes, const L: usize, const B: usize>(
+    isa: V::Isa,
+    top: usize,
+    max_bits: u32,
+    line: &mut Line<L, B>,
+    lane: usize,
+    slots: &mut [u64],
+) {
+    let zero = V::splat(isa, 0);
+    let (one, all) = (zero.with(1), zero.with(B as i64));
+    let first_words: [u64; L] = std::array::from_fn(|lane| (lane * Slot::<B>::WORDS) as u64);
+    let mut writer = Writer {
+        slots,
+        first_word: V::load(isa, &first_words[lane..]),
+        length: V::load(isa, &line.head_bits[lane..]),
+        pending: V::load(isa, &line.head[lane..]),
+    };
+    let lowest = zero.with(top as i64) - V::load(isa, &line.precision[lane..]);
+    if B < 64 {
+        transpose_planes::<V, L, B>(isa, &mut line.planes, 0, lane);
+    }
+    let max_bits = zero.with(max_bits.into());
+    let mut planes = Planes {
+        line,
+        lane,
+        ready: top,
+        lowest,
+        max_bits,
+    };
+    let (last_scan, scanned, most) = planes.find_scans(top, writer.length);
+
+    let mut strings = [zero; 8];
+    for (chunk, string) in strings[..chunks_per_plane(B)].iter_mut().enumerate() {
+        if zero.with((chunk * CHUNK) as i64).less(most).any() {
+            *string = insert_tests(
+                scanned[chunk / 2].right(chunk as u32 % 2 * 32),
+                B.min(CHUNK),
+            );
+        }
+    }
+
+    let (mut plane, mut before, mut end) = (top, zero, writer.length);
+    // In 1-D and 2-D several planes are gathered for each write.
+    let (mut batch, mut batch_bits, mut batched) = (zero, zero, 0);
+    loop {
+        let live = planes.live(plane, writer.length + batch_bits);
+        if !live.any() {
+            break;
+        }
+        plane -= 1;
+        planes.prepare(plane);
+        let scanning = plane >= last_scan;
+        let after = if scanning {
+            V::load(isa, &planes.line.notes[plane % 64][lane..])
+        } else {
+            all
+        };
+        if B < 64 {
+            let (mut code, mut count) = (planes.word(plane, 0), all);
+            if scanning {
+                (code, count) = chunk_code::<V, B>(0, code, before, after, &mut strings[0]);
+            }
+            (batch, batch_bits) = (batch | code.left_by(batch_bits), batch_bits + count);
+            batched += 1;
+            if batched == planes_per_word(B) {
+                writer.put(batch, batch_bits);
+                (batch, batch_bits, batched) = (zero, zero, 0);
+            }
+        } else {
+            let untested = before.equals(zero);
+            if (live & untested).any() {
+                writer.put(after.min(one).only(untested), one.only(untested));
+            }
+            for word in 0..words_per_plane(B) {
+                let bits = planes.word(plane, word);
+                let plain = zero.with((64 * word + 65).min(B) as i64);
+                if !scanning || !(live & before.less(plain)).any() {
+                    writer.put(bits, zero.with(64));
+                    continue;
+                }
+                for chunk in [2 * word, 2 * word + 1] {
+                    if (live & zero.with((chunk * CHUNK) as i64).less(after)).any() {
+                        let bits = bits.right(chunk as u32 % 2 * 32);
+                        let (code, count) =
+                            chunk_code::<V, B>(chunk, bits, before, after, &mut strings[chunk]);
+                        writer.put(code, count);
+                    }
+                }
+            }
+        }
+        before = after;
+        end = V::select(live, writer.length + batch_bits, end);
+    }
+    if B < 64 {
+        writer.put(batch, batch_bits);
+    }
+    writer.put(zero, zero);
+    end.min(max_bits).store(&mut planes.line.length[lane..]);
+}

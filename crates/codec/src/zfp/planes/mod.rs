@@ -1,0 +1,77 @@
+//! zfp's bit-plane coder, without a loop over bits and with one block in each lane.
+//!
+//! The format sends planes from the top. Once a coefficient, or a later one, has had a one, it is
+//! *significant*, and its bit in each further plane is sent as it is. After those bits comes a
+//! *group test*: whether any other bit of the plane is a one. If so, a *scan* sends the bits up to
+//! the plane's last one, with another group test after each one. The last coefficient's one is
+//! implied.
+//!
+//! Each coefficient is scanned exactly once per block. So all of a block's scans, put end to end,
+//! are one short string: a bit for each coefficient and a test after each one. The tests go into
+//! or come out of that string once per block, and a plane needs only shifts and bit counts to cut
+//! its piece from it or to find where its piece ends.
+
+mod decode;
+mod encode;
+
+pub(super) use decode::decode;
+pub(super) use encode::{Slot, encode};
+
+use super::transpose;
+use crate::cube::Row;
+use crate::simd::{BitLanes, Isa, Lanes};
+
+/// The 64-bit words in one plane.
+const fn words_per_plane(block: usize) -> usize {
+    block.div_ceil(64)
+}
+
+/// Scans are expanded and compacted 32 coefficients at a time, which fill at most a word.
+const CHUNK: usize = 32;
+
+const fn chunks_per_plane(block: usize) -> usize {
+    block.div_ceil(CHUNK)
+}
+
+/// In 1-D and 2-D, how many planes always fit in 64 bits. A plane takes at most `block` bits apart
+/// from its tests after ones, of which a block has at most `block - 1`.
+const fn planes_per_word(block: usize) -> usize {
+    if block < 64 { (65 - block) / block } else { 1 }
+}
+
+/// Word `word` of plane `plane` of the blocks from `lane` on.
+#[inline(always)]
+fn load_plane<V: BitLanes, const L: usize, const B: usize>(
+    isa: V::Isa,
+    rows: &[Row<L>; B],
+    plane: usize,
+    word: usize,
+    lane: usize,
+) -> V {
+    if B >= 64 {
+        return V::load(isa, &rows[64 * word + plane % 64][lane..]);
+    }
+    let row = V::load(isa, &rows[plane % B][lane..]);
+    row.right((plane / B * B) as u32) & row.with((1 << (B % 64)) - 1)
+}
+
+/// Runs the bit half of the transpose on the eight planes from `plane`, or in 1-D and 2-D on all.
+#[inline(always)]
+fn transpose_planes<V: BitLanes, const L: usize, const B: usize>(
+    isa: V::Isa,
+    rows: &mut [Row<L>; B],
+    plane: usize,
+    lane: usize,
+) {
+    type Widest<V> = <<V as Lanes>::Isa as Isa>::Lanes64;
+    let (first, step) = if B < 64 { (0, 8) } else { (plane, 64) };
+    for row in (first..B).step_by(step) {
+        if V::LEN < <Widest<V>>::LEN {
+            transpose::bits::<V, L, B>(isa, rows, row, lane);
+        } else {
+            for part in 0..V::LEN / <Widest<V>>::LEN {
+                transpose::bits::<Widest<V>, L, B>(isa, rows, row, lane + part * <Widest<V>>::LEN);
+            }
+        }
+    }
+}
