@@ -29,11 +29,8 @@ pub fn on_each_backend(mut check: impl FnMut(Backend)) {
             .filter(|backend| !backend.is_available())
         {
             // Not `eprintln`, whose output the harness hides.
-            writeln!(
-                std::io::stderr(),
-                "skipped: this CPU has no {backend} back end"
-            )
-            .unwrap();
+            let notice = format!("skipped: this CPU has no {backend} back end\n");
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
         }
     });
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);

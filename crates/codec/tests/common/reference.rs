@@ -61,7 +61,7 @@ impl Reference {
         let stride = 1 << (2 * axis);
         let add = |a: i64, b: i64| self.wrap(a.wrapping_add(b));
         let sub = |a: i64, b: i64| self.wrap(a.wrapping_sub(b));
-        for start in (0..block.len()).filter(|start| start / stride % 4 == 0) {
+        for start in (0..block.len()).filter(|start| (start / stride).is_multiple_of(4)) {
             let mut v = [0, 1, 2, 3].map(|i| block[start + i * stride]);
             let pairs = [(0, 3), (2, 1), (0, 2), (3, 1)];
             if forward {
