@@ -1,0 +1,226 @@
+//! Reading and writing by lines and tiles, for a whole store and for shared handles alike.
+//!
+//! A *line* is `width` slots side by side, `[4, .., 4, 4 * width]` elements. Slot `s` holds block
+//! `first + s`, and slots beyond `width` continue in the buffer's next line.
+
+use std::ops::Range;
+
+use bitvec::slice::BitSlice;
+
+use super::encode::Purpose;
+use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
+use super::segment::{Segment, segment_blocks};
+use super::{Settings, SharedStore};
+use crate::element::{Element, components, scalars_mut};
+use crate::mode::Mode;
+use crate::shape::{Geometry, Tile, block_len, copy_overlap};
+
+/// The cells that are decoded at once on the way to or from a box that is not block-aligned.
+pub const PIECE_LEN: usize = 8192;
+
+/// Cuts consecutive blocks, the first of which is in `first_slot`, at the ends of segments.
+/// Yields each segment's number and its share.
+#[inline]
+pub fn stretches(
+    rank: usize,
+    blocks: Range<usize>,
+    first_slot: usize,
+) -> impl Iterator<Item = (usize, Stretch)> {
+    let size = segment_blocks(rank);
+    let mut next = blocks.start;
+    std::iter::from_fn(move || {
+        let (number, start) = (next / size, next % size);
+        let count = (size - start).min(blocks.end.saturating_sub(next));
+        let stretch = Stretch {
+            blocks: start..start + count,
+            first_slot: first_slot + (next - blocks.start),
+        };
+        next += count;
+        (count > 0).then_some((number, stretch))
+    })
+}
+
+/// The same for a box of whole blocks.
+pub fn tile_stretches<const D: usize>(
+    geometry: &Geometry<D>,
+    tile: &Tile<D>,
+) -> impl Iterator<Item = (usize, Stretch)> + use<D> {
+    (geometry.block_runs(tile).enumerate())
+        .flat_map(|(run, blocks)| stretches(D, blocks.clone(), run * blocks.len()))
+}
+
+pub trait ReadBlocks<T: Element, const D: usize>: Sync {
+    fn settings(&self) -> &Settings<T::Scalar, D>;
+
+    /// Lends the segments with this number, one for each component.
+    fn with_segments(&self, number: usize, read: impl FnMut(&[Segment<T::Scalar>]));
+
+    #[inline(always)]
+    fn geometry(&self) -> &Geometry<D> {
+        &self.settings().geometry
+    }
+
+    /// The mode that was last given to the whole array.
+    fn mode(&self) -> Mode {
+        self.settings().mode
+    }
+
+    /// Decodes some slots of one or more lines. Padding cells get arbitrary values.
+    ///
+    /// It neither allocates nor waits for its own thread, so a signal handler may call it.
+    #[inline]
+    fn decode_lines(&self, first: usize, slots: Range<usize>, width: usize, out: &mut [T]) {
+        let layout = Layout::of_lines(D, width, slots.end, components::<T>());
+        for (number, stretch) in stretches(D, first + slots.start..first + slots.end, slots.start) {
+            self.decode_stretch(number, &stretch, &layout, out);
+        }
+    }
+
+    /// Decodes one block into `4^D` elements, as `decode_lines` does.
+    #[inline]
+    fn decode_block(&self, block: usize, out: &mut [T]) {
+        self.decode_lines(block, 0..1, 1, out);
+    }
+
+    #[inline]
+    fn decode_stretch(&self, number: usize, stretch: &Stretch, layout: &Layout, out: &mut [T]) {
+        let out = scalars_mut(out);
+        self.with_segments(number, |segments| {
+            for (component, segment) in segments.iter().enumerate() {
+                segment.decode(stretch, layout, &mut out[component..]);
+            }
+        });
+    }
+
+    /// Decodes a box of whole blocks.
+    fn decode_tile(&self, tile: &Tile<D>, out: &mut [T]) {
+        let layout = Layout::of_tile(tile, components::<T>());
+        for (number, stretch) in tile_stretches(self.geometry(), tile) {
+            self.decode_stretch(number, &stretch, &layout, out);
+        }
+    }
+
+    /// Reads any box, decoding each block once.
+    fn read_tile(&self, tile: &Tile<D>, out: &mut [T]) {
+        let blocks = self.geometry().blocks_around(tile);
+        if blocks.shape == tile.shape {
+            return self.decode_tile(tile, out);
+        }
+        let mut scratch = Vec::new();
+        for piece in blocks.pieces(PIECE_LEN) {
+            scratch.resize(piece.len(), T::zeroed());
+            self.decode_tile(&piece, &mut scratch);
+            copy_overlap(&piece, &scratch, tile, out);
+        }
+    }
+}
+
+pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
+    fn settings_mut(&mut self) -> &mut Settings<T::Scalar, D>;
+
+    fn with_segments_mut(&mut self, number: usize, write: impl FnMut(&mut [Segment<T::Scalar>]));
+
+    /// A handle on the blocks of `tile` that can be forked for other threads.
+    fn share(&mut self, tile: &Tile<D>) -> SharedStore<'_, T, D>;
+
+    /// Encodes the dirty slots of one line. Partial blocks are padded in `line`, which otherwise
+    /// keeps its values.
+    fn write_back(&mut self, first: usize, width: usize, line: &mut [T], dirty: &BitSlice) {
+        let layout = Layout::of_lines(D, width, width, components::<T>());
+        let purpose = self.settings_mut().next_update();
+        let mut pending: Vec<Stretch> = Vec::new();
+        let mut pending_number = 0;
+        let mut next = 0;
+        while let Some(skipped) = dirty[next..].first_one() {
+            let start = next + skipped;
+            next = start + dirty[start..].leading_ones();
+            pad_partial_blocks(self.geometry(), first, start..next, &layout, line);
+            for (number, stretch) in stretches(D, first + start..first + next, start) {
+                if number != pending_number && !pending.is_empty() {
+                    self.encode_stretches(pending_number, &pending, &layout, line, purpose);
+                    pending.clear();
+                }
+                pending_number = number;
+                pending.push(stretch);
+            }
+        }
+        if !pending.is_empty() {
+            self.encode_stretches(pending_number, &pending, &layout, line, purpose);
+        }
+    }
+
+    fn encode_stretches(
+        &mut self,
+        number: usize,
+        stretches: &[Stretch],
+        layout: &Layout,
+        values: &[T],
+        purpose: Purpose,
+    ) {
+        let settings = *self.settings();
+        self.with_segments_mut(number, |segments| {
+            for (component, segment) in segments.iter_mut().enumerate() {
+                let source = settings.source(number, component, layout, values, purpose);
+                segment.encode(stretches, &source);
+            }
+        });
+    }
+
+    /// Encodes a box of whole blocks.
+    fn encode_tile(&mut self, tile: &Tile<D>, values: &[T], purpose: Purpose) {
+        let layout = Layout::of_tile(tile, components::<T>());
+        for (number, stretch) in tile_stretches(self.geometry(), tile) {
+            self.encode_stretches(number, &[stretch], &layout, values, purpose);
+        }
+    }
+
+    /// Writes any box. Blocks that it covers in part are decoded first.
+    fn write_tile(&mut self, tile: &Tile<D>, values: &[T]) {
+        let purpose = self.settings_mut().next_update();
+        let geometry = *self.geometry();
+        let covered = geometry.blocks_within(tile);
+        // Going through scratch also keeps the caller's memory, which may belong to a window and
+        // fault, from being read while a lock is held.
+        let mut scratch = Vec::new();
+        for piece in geometry.blocks_around(tile).pieces(PIECE_LEN) {
+            scratch.resize(piece.len(), T::zeroed());
+            for rim in piece.without(&covered) {
+                self.decode_tile(&rim, &mut scratch[piece.offset(rim.origin)..]);
+            }
+            copy_overlap(tile, values, &piece, &mut scratch);
+            self.encode_tile(&piece, &scratch, purpose);
+        }
+    }
+}
+
+/// Gives the blocks that the array's edge cuts off the padding that a bulk load would.
+fn pad_partial_blocks<T: Element, const D: usize>(
+    geometry: &Geometry<D>,
+    first: usize,
+    slots: Range<usize>,
+    layout: &Layout,
+    line: &mut [T],
+) {
+    if geometry.shape().iter().all(|length| length % 4 == 0) {
+        return;
+    }
+    let row_blocks = geometry.block_shape()[D - 1];
+    let mut slot = slots.start;
+    while slot < slots.end {
+        let extent = geometry.block_extent(first + slot);
+        if extent == [4; D] {
+            // Only the last block of this row can be partial.
+            slot += (row_blocks - 1 - (first + slot) % row_blocks).max(1);
+            continue;
+        }
+        let whole = layout.slot(slot);
+        let mut cells = [num_traits::Zero::zero(); MAX_BLOCK_LEN];
+        let cells = &mut cells[..block_len(D)];
+        for component in 0..components::<T>() {
+            let values = &mut scalars_mut(line)[component..];
+            whole.clipped(&extent).gather(values, cells);
+            whole.scatter(cells, values);
+        }
+        slot += 1;
+    }
+}

@@ -1,0 +1,170 @@
+//! A segment under edit.
+//!
+//! Old and newly encoded blocks collect in an arena, in any order. Closing the draft copies the
+//! live ones back without gaps, so a segment is always compact and no other pass is needed.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use super::bits::{self, BitWriter};
+use super::coding::{Coding, CodingDraft, Codings};
+use super::exceptions::ExceptionDraft;
+use super::index::Index;
+use super::segment::Segment;
+use crate::element::Float;
+use crate::shape::block_len;
+
+thread_local! {
+    /// The last arena's bytes, which are kept to save allocating and clearing them.
+    static SPARE_ARENA: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+pub struct Draft<S> {
+    pub(super) rank: usize,
+    pub(super) arena: Arena,
+    /// Where each block's bits are in the arena.
+    pub(super) starts: Vec<u32>,
+    pub(super) lengths: Vec<u32>,
+    pub(super) codings: CodingDraft,
+    pub(super) exceptions: ExceptionDraft<S>,
+}
+
+pub struct Arena {
+    pub bytes: Vec<u8>,
+    /// The bytes in use.
+    end: usize,
+}
+
+impl Arena {
+    /// The unused bytes, of which there are enough for `bits`.
+    pub fn room(&mut self, bits: usize) -> &mut [u8] {
+        let needed = self.end + bits.div_ceil(8) + 64;
+        if self.bytes.len() < needed {
+            self.bytes.resize(needed, 0);
+        }
+        &mut self.bytes[self.end..]
+    }
+
+    /// Takes the first `bits` of the room into use, and returns where they start.
+    pub fn commit(&mut self, bits: usize) -> u32 {
+        let start = 8 * self.end as u32;
+        self.end += bits.div_ceil(8);
+        start
+    }
+}
+
+impl<S: Float> Draft<S> {
+    /// For rewriting every block: only the codings are kept.
+    pub fn replace(segment: &Segment<S>, rank: usize) -> Self {
+        Self {
+            rank,
+            arena: Arena {
+                bytes: SPARE_ARENA.try_with(Cell::take).unwrap_or_default(),
+                end: 0,
+            },
+            starts: vec![0; segment.blocks()],
+            lengths: vec![0; segment.blocks()],
+            codings: CodingDraft::open(&segment.codings, segment.blocks()),
+            exceptions: ExceptionDraft::default(),
+        }
+    }
+
+    pub fn open(segment: &Segment<S>, rank: usize) -> Self {
+        let mut draft = Self::replace(segment, rank);
+        draft.copy_bits(0, segment, 0..segment.blocks());
+        if let Some(exceptions) = &segment.exceptions {
+            draft.exceptions = ExceptionDraft::open(exceptions);
+        }
+        draft
+    }
+
+    /// Drops blocks from the end, or adds some that must still be written.
+    pub fn resize(&mut self, blocks: usize, coding: Coding) {
+        let kept = blocks.min(self.lengths.len());
+        self.clear_exceptions(kept..self.lengths.len());
+        self.starts.resize(blocks, 0);
+        self.lengths.resize(blocks, 0);
+        self.codings.resize(blocks, coding);
+    }
+
+    /// Replaces the blocks from `first` on with some of another segment, bit for bit.
+    pub fn adopt(&mut self, first: usize, from: &Segment<S>, blocks: Range<usize>) {
+        self.copy_bits(first, from, blocks.clone());
+        for (to, block) in (first..).zip(blocks.clone()) {
+            self.codings.set(to..to + 1, from.codings.get(block));
+        }
+        self.clear_exceptions(first..first + blocks.len());
+        if let Some(exceptions) = &from.exceptions {
+            let len = block_len(self.rank);
+            for (position, value) in exceptions.entries(blocks.start * len..blocks.end * len) {
+                (self.exceptions).insert(position - blocks.start * len + first * len, value);
+            }
+        }
+    }
+
+    fn copy_bits(&mut self, first: usize, from: &Segment<S>, blocks: Range<usize>) {
+        if blocks.is_empty() {
+            return;
+        }
+        let targets = first..first + blocks.len();
+        let starts = &mut self.starts[targets.clone()];
+        from.index.starts(&from.bytes, blocks.start, starts);
+        let last = from.index.span(&from.bytes, blocks.end - 1);
+        let lengths = &mut self.lengths[targets];
+        lengths.fill(last.end - last.start);
+        if !from.index.is_repeated() {
+            for (length, pair) in lengths.iter_mut().zip(starts.windows(2)) {
+                *length = pair[1] - pair[0];
+            }
+        }
+        let skipped = starts[0] & !7;
+        let bytes = &from.bytes[skipped as usize / 8..(last.end as usize).div_ceil(8)];
+        self.arena.room(8 * bytes.len())[..bytes.len()].copy_from_slice(bytes);
+        let base = self.arena.commit(8 * bytes.len());
+        for start in starts {
+            *start = *start - skipped + base;
+        }
+    }
+
+    pub(super) fn clear_exceptions(&mut self, blocks: Range<usize>) {
+        let len = block_len(self.rank);
+        self.exceptions.clear(blocks.start * len..blocks.end * len);
+    }
+
+    /// Packs the draft, which must have a block, into `segment`.
+    pub fn close(self, segment: &mut Segment<S>) {
+        let (arena, starts, lengths) = (&self.arena.bytes, &self.starts, &self.lengths);
+        segment.codings = self.codings.close();
+        segment.exceptions = self.exceptions.close();
+        let repeats_first = |block: usize| {
+            let [first, other, length] = [starts[0], starts[block], lengths[0]].map(|n| n as usize);
+            lengths[block] == lengths[0] && bits::same(arena, first, other, length)
+        };
+        // A fixed rate keeps its size whatever the values, and can then be rewritten in place.
+        let repeated = matches!(segment.codings, Codings::Uniform(_))
+            && segment.codings.stride(self.rank).is_none()
+            && (1..lengths.len()).all(repeats_first);
+        let stored = if repeated { 1 } else { lengths.len() };
+        segment.index = if repeated {
+            Index::repeated(lengths.len(), lengths[0])
+        } else {
+            Index::fit(lengths)
+        };
+        segment.make_room();
+
+        let mut writer = BitWriter::new(&mut segment.bytes);
+        let mut joined = starts[0]..starts[0];
+        for (&start, &length) in starts[..stored].iter().zip(lengths) {
+            if start != joined.end {
+                writer.copy(arena, joined.start as usize, joined.len());
+                joined.start = start;
+            }
+            joined.end = start + length;
+        }
+        writer.copy(arena, joined.start as usize, joined.len());
+        segment.index.write_table(lengths, &mut segment.bytes);
+
+        // A thread that is ending has nowhere to keep the arena, and simply frees it.
+        let _ = SPARE_ARENA.try_with(|spare| spare.set(self.arena.bytes));
+    }
+}

@@ -1,0 +1,99 @@
+//! Compressed blocks, and the exceptions that they cannot hold.
+//!
+//! Blocks are kept in raster order, in *segments* of a few thousand values. A segment has an
+//! allocation, an index and a set of exceptions of its own, so rewriting a block costs at most one
+//! segment's worth of copying, and growing or compacting never copies the array.
+
+mod access;
+mod bits;
+mod bulk;
+mod coding;
+mod draft;
+mod encode;
+mod exceptions;
+mod index;
+mod inpaint;
+mod layout;
+mod resize;
+mod segment;
+mod settings;
+mod shared;
+#[cfg(test)]
+mod tests;
+
+use crate::element::{Element, components};
+use crate::shape::Tile;
+
+pub use access::{ReadBlocks, WriteBlocks};
+use segment::Segment;
+pub use settings::Settings;
+pub use shared::SharedStore;
+
+#[derive(Clone)]
+pub struct Store<T: Element, const D: usize> {
+    settings: Settings<T::Scalar, D>,
+    /// The segments of all components with one number lie side by side.
+    segments: Vec<Segment<T::Scalar>>,
+}
+
+/// The heap bytes that a store holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StoreMemory {
+    /// The blocks' bits.
+    pub payload: usize,
+    /// Where each block starts and how it is coded.
+    pub index: usize,
+    pub exceptions: usize,
+    /// Allocated but unused.
+    pub slack: usize,
+}
+
+impl<T: Element, const D: usize> Store<T, D> {
+    pub fn memory(&self) -> StoreMemory {
+        let unused = self.segments.capacity() - self.segments.len();
+        let mut memory = StoreMemory {
+            slack: unused * size_of::<Segment<T::Scalar>>(),
+            ..StoreMemory::default()
+        };
+        for segment in &self.segments {
+            segment.count_memory(&mut memory);
+        }
+        memory
+    }
+
+    /// Gives back the room that growing or shrinking left in the list of segments.
+    pub fn shrink_to_fit(&mut self) {
+        self.segments.shrink_to_fit();
+    }
+}
+
+impl<T: Element, const D: usize> ReadBlocks<T, D> for Store<T, D> {
+    #[inline(always)]
+    fn settings(&self) -> &Settings<T::Scalar, D> {
+        &self.settings
+    }
+
+    #[inline(always)]
+    fn with_segments(&self, number: usize, mut read: impl FnMut(&[Segment<T::Scalar>])) {
+        read(&self.segments[number * components::<T>()..][..components::<T>()]);
+    }
+}
+
+impl<T: Element, const D: usize> WriteBlocks<T, D> for Store<T, D> {
+    fn settings_mut(&mut self) -> &mut Settings<T::Scalar, D> {
+        &mut self.settings
+    }
+
+    #[inline(always)]
+    fn with_segments_mut(
+        &mut self,
+        number: usize,
+        mut write: impl FnMut(&mut [Segment<T::Scalar>]),
+    ) {
+        write(&mut self.segments[number * components::<T>()..][..components::<T>()]);
+    }
+
+    fn share(&mut self, tile: &Tile<D>) -> SharedStore<'_, T, D> {
+        SharedStore::new(self.settings.fork(), &mut self.segments, tile)
+    }
+}
