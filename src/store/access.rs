@@ -128,24 +128,48 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
     fn write_back(&mut self, first: usize, width: usize, line: &mut [T], dirty: &BitSlice) {
         let layout = Layout::of_lines(D, width, width, components::<T>());
         let purpose = self.settings_mut().next_update();
-        let mut pending: Vec<Stretch> = Vec::new();
-        let mut pending_number = 0;
-        let mut next = 0;
-        while let Some(skipped) = dirty[next..].first_one() {
-            let start = next + skipped;
-            next = start + dirty[start..].leading_ones();
-            pad_partial_blocks(self.geometry(), first, start..next, &layout, line);
-            for (number, stretch) in stretches(D, first + start..first + next, start) {
-                if number != pending_number && !pending.is_empty() {
-                    self.encode_stretches(pending_number, &pending, &layout, line, purpose);
-                    pending.clear();
-                }
-                pending_number = number;
-                pending.push(stretch);
+        if self.geometry().shape().iter().any(|length| length % 4 != 0) {
+            for slots in runs_of_ones(dirty) {
+                pad_partial_blocks(self.geometry(), first, slots, &layout, line);
             }
         }
-        if !pending.is_empty() {
-            self.encode_stretches(pending_number, &pending, &layout, line, purpose);
+        let dirty = &dirty[..width.min(dirty.len())];
+        self.encode_slots(first, &layout, line, dirty, purpose);
+    }
+
+    /// Encodes some blocks of a box of consecutive whole blocks.
+    fn encode_touched(
+        &mut self,
+        tile: &Tile<D>,
+        values: &[T],
+        touched: &BitSlice,
+        purpose: Purpose,
+    ) {
+        let layout = Layout::of_tile(tile, components::<T>());
+        let first = self.geometry().block_of(tile.origin);
+        self.encode_slots(first, &layout, values, touched, purpose);
+    }
+
+    /// Encodes the chosen slots, rewriting each segment once.
+    fn encode_slots(
+        &mut self,
+        first: usize,
+        layout: &Layout,
+        values: &[T],
+        chosen: &BitSlice,
+        purpose: Purpose,
+    ) {
+        for (number, share) in stretches(D, first..first + chosen.len(), 0) {
+            let chosen = &chosen[share.slots()];
+            if chosen.all() {
+                self.encode_stretches(number, &[share], layout, values, purpose);
+            } else if chosen.any() {
+                let runs = runs_of_ones(chosen).map(|run| Stretch {
+                    blocks: share.blocks.start + run.start..share.blocks.start + run.end,
+                    first_slot: share.first_slot + run.start,
+                });
+                self.encode_stretches(number, &runs.collect::<Vec<_>>(), layout, values, purpose);
+            }
         }
     }
 
@@ -193,6 +217,15 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
     }
 }
 
+fn runs_of_ones(bits: &BitSlice) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + bits[end..].first_one()?;
+        end = start + bits[start..].leading_ones();
+        Some(start..end)
+    })
+}
+
 /// Gives the blocks that the array's edge cuts off the padding that a bulk load would.
 fn pad_partial_blocks<T: Element, const D: usize>(
     geometry: &Geometry<D>,
@@ -201,9 +234,6 @@ fn pad_partial_blocks<T: Element, const D: usize>(
     layout: &Layout,
     line: &mut [T],
 ) {
-    if geometry.shape().iter().all(|length| length % 4 == 0) {
-        return;
-    }
     let row_blocks = geometry.block_shape()[D - 1];
     let mut slot = slots.start;
     while slot < slots.end {

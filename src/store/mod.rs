@@ -25,6 +25,8 @@ use crate::element::{Element, components};
 use crate::shape::Tile;
 
 pub use access::{ReadBlocks, WriteBlocks};
+pub use bulk::{TASK_LEN, is_worth_threads};
+pub use encode::Purpose;
 use segment::Segment;
 pub use settings::Settings;
 pub use shared::SharedStore;
