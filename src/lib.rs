@@ -1,5 +1,7 @@
 //! Compressed floating-point arrays that replace `Vec`.
 
+mod array;
+mod cache;
 #[allow(dead_code)]
 mod element;
 mod error;
@@ -8,7 +10,18 @@ mod mode;
 mod shape;
 #[allow(dead_code, unused_imports)]
 mod store;
+mod window;
 
+pub mod settings;
+
+/// The iterators of arrays and views.
+pub mod iter {
+    pub use crate::array::{Block, Blocks, IndexedIter, IntoIter, Iter};
+}
+
+pub use array::{Array, Array1, Array2, Array3, Array4};
+pub use array::{ArrayIndex, CollectArray, Reader, Shape, Storage, View, ViewMut};
+pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
 pub use mode::Mode;

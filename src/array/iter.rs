@@ -1,0 +1,258 @@
+//! By-value iterators in row-major order. They decode a slab at a time for themselves.
+
+use std::iter::FusedIterator;
+use std::ops::Range;
+
+use super::chunks::Chunks;
+use super::{Array, View, ViewMut};
+use crate::cache::Cached;
+use crate::element::Element;
+use crate::shape::{Tile, unflatten};
+
+/// Decoded elements, and the number of the first.
+#[derive(Clone)]
+struct Slab<T> {
+    values: Vec<T>,
+    first: usize,
+}
+
+impl<T: Element> Slab<T> {
+    const EMPTY: Self = Self {
+        values: Vec::new(),
+        first: 0,
+    };
+
+    /// The elements from `position` to the end of its slab.
+    #[inline(always)]
+    fn from<const D: usize>(
+        &mut self,
+        position: usize,
+        chunks: &Chunks<D>,
+        cached: &Cached<T, D>,
+    ) -> &[T] {
+        if position.wrapping_sub(self.first) >= self.values.len() {
+            // By value, so that the iterator's address does not escape and it stays in registers.
+            let buffer = std::mem::take(&mut self.values);
+            (self.values, self.first) = chunks.read(cached, position, buffer);
+        }
+        &self.values[position.wrapping_sub(self.first)..]
+    }
+}
+
+/// The state of an iterator, apart from the array that it borrows or owns.
+#[derive(Clone)]
+struct Cursor<T, const D: usize> {
+    chunks: Chunks<D>,
+    remaining: Range<usize>,
+    front: Slab<T>,
+    back: Slab<T>,
+}
+
+impl<T: Element, const D: usize> Cursor<T, D> {
+    fn new(cached: &Cached<T, D>, tile: Tile<D>) -> Self {
+        Self {
+            chunks: Chunks::new(cached, tile),
+            remaining: 0..tile.len(),
+            front: Slab::EMPTY,
+            back: Slab::EMPTY,
+        }
+    }
+
+    #[inline(always)]
+    fn nth(&mut self, skipped: usize, cached: &Cached<T, D>) -> Option<T> {
+        let position = self.remaining.nth(skipped)?;
+        Some(self.front.from(position, &self.chunks, cached)[0])
+    }
+
+    #[inline(always)]
+    fn nth_back(&mut self, skipped: usize, cached: &Cached<T, D>) -> Option<T> {
+        let position = self.remaining.nth_back(skipped)?;
+        Some(self.back.from(position, &self.chunks, cached)[0])
+    }
+
+    #[inline]
+    fn fold<B>(mut self, cached: &Cached<T, D>, mut sum: B, mut add: impl FnMut(B, T) -> B) -> B {
+        while !self.remaining.is_empty() {
+            let values = self.front.from(self.remaining.start, &self.chunks, cached);
+            let values = &values[..values.len().min(self.remaining.len())];
+            self.remaining.start += values.len();
+            sum = values.iter().copied().fold(sum, &mut add);
+        }
+        sum
+    }
+}
+
+/// The elements of an array or view, from [`Array::iter`].
+#[derive(Clone)]
+pub struct Iter<'a, T: Element, const D: usize> {
+    cached: &'a Cached<'a, T, D>,
+    cursor: Cursor<T, D>,
+}
+
+impl<'a, T: Element, const D: usize> Iter<'a, T, D> {
+    #[inline]
+    pub(super) fn new(cached: &'a Cached<'a, T, D>, tile: Tile<D>) -> Self {
+        let cursor = Cursor::new(cached, tile);
+        Self { cached, cursor }
+    }
+}
+
+/// The elements of an array that the iterator owns.
+pub struct IntoIter<T: Element, const D: usize> {
+    cached: Box<Cached<'static, T, D>>,
+    cursor: Cursor<T, D>,
+}
+
+macro_rules! impl_iterator {
+    ($iterator:ty) => {
+        impl<T: Element, const D: usize> Iterator for $iterator {
+            type Item = T;
+
+            #[inline(always)]
+            fn next(&mut self) -> Option<T> {
+                self.nth(0)
+            }
+
+            #[inline(always)]
+            fn nth(&mut self, skipped: usize) -> Option<T> {
+                self.cursor.nth(skipped, &self.cached)
+            }
+
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.cursor.remaining.size_hint()
+            }
+
+            fn count(self) -> usize {
+                self.len()
+            }
+
+            fn last(mut self) -> Option<T> {
+                self.next_back()
+            }
+
+            #[inline]
+            fn fold<B, F: FnMut(B, T) -> B>(self, initial: B, add: F) -> B {
+                self.cursor.fold(&self.cached, initial, add)
+            }
+        }
+
+        impl<T: Element, const D: usize> DoubleEndedIterator for $iterator {
+            #[inline(always)]
+            fn next_back(&mut self) -> Option<T> {
+                self.nth_back(0)
+            }
+
+            #[inline(always)]
+            fn nth_back(&mut self, skipped: usize) -> Option<T> {
+                self.cursor.nth_back(skipped, &self.cached)
+            }
+        }
+
+        impl<T: Element, const D: usize> ExactSizeIterator for $iterator {}
+        impl<T: Element, const D: usize> FusedIterator for $iterator {}
+    };
+}
+
+impl_iterator!(Iter<'_, T, D>);
+impl_iterator!(IntoIter<T, D>);
+
+/// Each index of an array or view and its element, from [`Array::indexed_iter`].
+#[derive(Clone)]
+pub struct IndexedIter<'a, T: Element, const D: usize, const R: usize = D> {
+    values: Iter<'a, T, D>,
+    shape: [usize; R],
+    next: [usize; R],
+}
+
+impl<'a, T: Element, const D: usize, const R: usize> IndexedIter<'a, T, D, R> {
+    #[inline]
+    pub(super) fn new(values: Iter<'a, T, D>, shape: [usize; R]) -> Self {
+        Self {
+            values,
+            shape,
+            next: [0; R],
+        }
+    }
+}
+
+/// Returns `index`, and moves it on in row-major order.
+#[inline(always)]
+fn advance<const R: usize>(index: &mut [usize; R], shape: [usize; R]) -> [usize; R] {
+    let current = *index;
+    for axis in (0..R).rev() {
+        index[axis] += 1;
+        if axis == 0 || index[axis] < shape[axis] {
+            break;
+        }
+        index[axis] = 0;
+    }
+    current
+}
+
+impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T, D, R> {
+    type Item = ([usize; R], T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let value = self.values.next()?;
+        Some((advance(&mut self.next, self.shape), value))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.values.size_hint()
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, initial: B, mut add: F) -> B {
+        let (shape, mut next) = (self.shape, self.next);
+        (self.values).fold(initial, move |sum, value| {
+            add(sum, (advance(&mut next, shape), value))
+        })
+    }
+}
+
+impl<T: Element, const D: usize, const R: usize> DoubleEndedIterator for IndexedIter<'_, T, D, R> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let value = self.values.next_back()?;
+        let position = self.values.cursor.remaining.end;
+        Some((unflatten(self.shape, position), value))
+    }
+}
+
+impl<T: Element, const D: usize, const R: usize> ExactSizeIterator for IndexedIter<'_, T, D, R> {}
+impl<T: Element, const D: usize, const R: usize> FusedIterator for IndexedIter<'_, T, D, R> {}
+
+impl<T: Element, const D: usize> IntoIterator for Array<T, D> {
+    type Item = T;
+    type IntoIter = IntoIter<T, D>;
+
+    fn into_iter(self) -> IntoIter<T, D> {
+        IntoIter {
+            cursor: self.iter().cursor,
+            cached: Box::new(self.cached),
+        }
+    }
+}
+
+macro_rules! impl_into_iterator {
+    ($($source:ty $(, $rank:ident)?;)*) => {$(
+        impl<'a, T: Element, const D: usize $(, const $rank: usize)?> IntoIterator for $source {
+            type Item = T;
+            type IntoIter = Iter<'a, T, D>;
+
+            #[inline]
+            fn into_iter(self) -> Iter<'a, T, D> {
+                self.iter()
+            }
+        }
+    )*};
+}
+
+impl_into_iterator! {
+    &'a Array<T, D>;
+    View<'a, T, D, R>, R;
+    &View<'a, T, D, R>, R;
+    &'a ViewMut<'_, T, D, R>, R;
+}

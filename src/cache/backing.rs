@@ -1,0 +1,181 @@
+//! The compressed blocks behind a cache: a whole store, or one view's box of it.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use bitvec::order::Lsb0;
+use bitvec::view::BitView;
+
+use super::layout::{line_len, line_width, slot_mask};
+use crate::element::Element;
+use crate::shape::{Geometry, Tile};
+use crate::store::{ReadBlocks, SharedStore, Store, WriteBlocks};
+use crate::window::Source;
+
+/// Indices and lines count from the box's own corner, so a part's cache and window hold, and
+/// decode, nothing but its own blocks.
+pub(crate) enum Backing<'a, T: Element, const D: usize> {
+    Whole(Store<T, D>),
+    Part(Part<'a, T, D>),
+}
+
+pub(crate) struct Part<'a, T: Element, const D: usize> {
+    store: SharedStore<'a, T, D>,
+    origin: [usize; D],
+    geometry: Geometry<D>,
+}
+
+impl<T: Element, const D: usize> Part<'_, T, D> {
+    /// Cuts this part's `blocks` into runs that are consecutive in the store too. Each comes as
+    /// the store's number for slot 0 and the run's slots, where block `first` is in slot 0.
+    fn runs(
+        &self,
+        first: usize,
+        blocks: Range<usize>,
+    ) -> impl Iterator<Item = (usize, Range<usize>)> + use<T, D> {
+        let (whole, part, origin) = (*self.store.geometry(), self.geometry, self.origin);
+        let tile = Tile::new(origin, part.shape());
+        let run_len = whole.block_runs(&tile).next().map_or(1, |run| run.len());
+        (blocks.start / run_len..blocks.end.div_ceil(run_len)).map(move |run| {
+            let start = blocks.start.max(run * run_len);
+            let end = blocks.end.min((run + 1) * run_len);
+            let corner = part.block_origin(start);
+            let in_store = whole.block_of(from_fn(|axis| origin[axis] + corner[axis]));
+            (in_store - (start - first), start - first..end - first)
+        })
+    }
+}
+
+impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
+    const WIDTH: usize = line_width::<T, D>();
+
+    #[inline]
+    pub fn geometry(&self) -> &Geometry<D> {
+        match self {
+            Self::Whole(store) => store.geometry(),
+            Self::Part(part) => &part.geometry,
+        }
+    }
+
+    /// The array's index of this box's first element.
+    pub fn origin(&self) -> [usize; D] {
+        match self {
+            Self::Whole(_) => [0; D],
+            Self::Part(part) => part.origin,
+        }
+    }
+
+    /// Lends the blocks around `tile`.
+    pub fn lend(&mut self, tile: &Tile<D>) -> Backing<'_, T, D> {
+        let blocks = self.blocks_around(tile);
+        let store = match self {
+            Self::Whole(store) => store.share(&blocks),
+            Self::Part(part) => part.store.share(&blocks),
+        };
+        Backing::part(store, &blocks)
+    }
+
+    /// A second handle on the blocks around `tile`, which this part must no longer use.
+    pub fn split_off(&mut self, tile: &Tile<D>) -> Self {
+        let blocks = self.blocks_around(tile);
+        match self {
+            Self::Whole(_) => unreachable!("only views split"),
+            Self::Part(part) => Self::part(part.store.fork(), &blocks),
+        }
+    }
+
+    fn part(store: SharedStore<'a, T, D>, blocks: &Tile<D>) -> Self {
+        Self::Part(Part {
+            store,
+            origin: blocks.origin,
+            geometry: Geometry::new(blocks.shape).expect("a part is no larger than its array"),
+        })
+    }
+
+    /// The box of whole blocks around `tile`, in the array's indices.
+    fn blocks_around(&self, tile: &Tile<D>) -> Tile<D> {
+        if tile.is_empty() {
+            return Tile::new(self.in_array(tile).origin.map(|at| at & !3), [0; D]);
+        }
+        self.in_array(&self.geometry().blocks_around(tile))
+    }
+
+    fn in_array(&self, tile: &Tile<D>) -> Tile<D> {
+        let origin = self.origin();
+        Tile {
+            origin: from_fn(|axis| origin[axis] + tile.origin[axis]),
+            ..*tile
+        }
+    }
+
+    /// Decodes `slots`, counted from the start of `line`, as far as there are blocks.
+    #[inline]
+    pub fn decode_slots(&self, line: usize, slots: Range<usize>, out: &mut [T]) {
+        let first = line * Self::WIDTH;
+        let end = slots.end.min(self.geometry().block_count() - first);
+        match self {
+            Self::Whole(store) => store.decode_lines(first, slots.start..end, Self::WIDTH, out),
+            Self::Part(part) => {
+                for (first, slots) in part.runs(first, first + slots.start..first + end) {
+                    part.store.decode_lines(first, slots, Self::WIDTH, out);
+                }
+            }
+        }
+    }
+
+    /// Encodes the `dirty` slots of a line.
+    pub fn write_back(&mut self, line: usize, values: &mut [T], dirty: u64) {
+        let first = line * Self::WIDTH;
+        let end = self.geometry().block_count().min(first + Self::WIDTH);
+        match self {
+            Self::Whole(store) => write_slots(store, first, values, dirty),
+            Self::Part(part) => {
+                for (first, slots) in part.runs(first, first..end) {
+                    let dirty = dirty & slot_mask(slots.start, slots.len());
+                    write_slots(&mut part.store, first, values, dirty);
+                }
+            }
+        }
+    }
+
+    pub fn read_tile(&self, tile: &Tile<D>, out: &mut [T]) {
+        match self {
+            Self::Whole(store) => store.read_tile(tile, out),
+            Self::Part(part) => part.store.read_tile(&self.in_array(tile), out),
+        }
+    }
+
+    pub fn write_tile(&mut self, tile: &Tile<D>, values: &[T]) {
+        let tile = self.in_array(tile);
+        match self {
+            Self::Whole(store) => store.write_tile(&tile, values),
+            Self::Part(part) => part.store.write_tile(&tile, values),
+        }
+    }
+}
+
+pub(super) fn write_slots<T: Element, const D: usize>(
+    store: &mut impl WriteBlocks<T, D>,
+    first: usize,
+    values: &mut [T],
+    dirty: u64,
+) {
+    if dirty != 0 {
+        let width = line_width::<T, D>();
+        // The second word matters only where `usize` has 32 bits.
+        let words = [dirty as usize, (dirty >> 32) as usize];
+        store.write_back(first, width, values, &words.view_bits::<Lsb0>()[..width]);
+    }
+}
+
+impl<T: Element, const D: usize> Source<T> for Backing<'_, T, D> {
+    const LINE_LEN: usize = line_len::<T, D>();
+
+    fn line_count(&self) -> usize {
+        self.geometry().block_count().div_ceil(Self::WIDTH)
+    }
+
+    fn decode(&self, lines: Range<usize>, out: &mut [T]) {
+        self.decode_slots(lines.start, 0..lines.len() * Self::WIDTH, out);
+    }
+}

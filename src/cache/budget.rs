@@ -1,0 +1,186 @@
+//! How many decoded bytes an array may hold, and how the heap and the window share them.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bitvec::boxed::BitBox;
+use bitvec::vec::BitVec;
+use once_cell::race::OnceBox;
+
+use crate::settings;
+use crate::window::{Limits, granule_lines};
+
+/// What a default budget has besides its block layers. It keeps remaps long enough to be cheap.
+const DEFAULT_MINIMUM: usize = 512 << 10;
+/// A stencil sweep needs two layers in the window or in the heap, and each has half the budget.
+const DEFAULT_LAYERS: usize = 5;
+/// The window needs a few granules to make progress.
+const FEWEST_GRANULES: usize = 8;
+/// A remap takes about 14 µs plus 0.12 µs per page. Longer runs gain little, and spill from L2.
+const READ_AHEAD_BYTES: usize = 256 << 10;
+const MOST_GUESTS: usize = 32;
+
+/// Sizes are in lines unless named bytes.
+pub(super) struct Budget {
+    line_bytes: usize,
+    total: usize,
+    layer: usize,
+    initial: usize,
+    /// What the user set, in bytes. Such a budget never grows.
+    requested: Option<usize>,
+    grown: AtomicUsize,
+    history: OnceBox<History>,
+}
+
+impl Budget {
+    pub fn new(line_bytes: usize, total: usize, layer: usize, requested: Option<usize>) -> Self {
+        let default = (total / 16).max(DEFAULT_LAYERS * layer + DEFAULT_MINIMUM / line_bytes);
+        let initial = requested.map_or(default, |bytes| bytes / line_bytes);
+        Self {
+            line_bytes,
+            total,
+            layer,
+            initial: initial.max(FEWEST_GRANULES * granule_lines(line_bytes)),
+            requested,
+            grown: AtomicUsize::new(0),
+            history: OnceBox::new(),
+        }
+    }
+
+    pub fn requested(&self) -> Option<usize> {
+        self.requested
+    }
+
+    pub fn lines(&self) -> usize {
+        self.initial + self.grown.load(Relaxed)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.lines() * self.line_bytes
+    }
+
+    /// Whether every line may be on the heap at once, so that no window is needed.
+    pub fn holds_everything(&self) -> bool {
+        self.total <= self.initial
+    }
+
+    /// The lines that readers may add to the heap between two writes. With these, a loop that
+    /// reads and writes one array never needs the window.
+    pub fn guests(&self) -> usize {
+        (self.lines() / 16).clamp(1, MOST_GUESTS)
+    }
+
+    /// The heap lines that a writer keeps. Readers cannot evict them, so the window needs the
+    /// other half.
+    pub fn kept_by_writer(&self) -> usize {
+        match self.holds_everything() {
+            true => self.total,
+            false => self.lines() / 2 - self.guests(),
+        }
+    }
+
+    /// What is left for the window beside `heap` lines and their guests.
+    pub fn window(&self, heap: usize) -> Limits {
+        let resident = self.lines().saturating_sub(heap + self.guests());
+        let spare = resident.saturating_sub(2 * self.layer);
+        Limits {
+            resident,
+            read_ahead: (spare / 2)
+                .max(resident / 8)
+                .min(READ_AHEAD_BYTES / self.line_bytes),
+        }
+    }
+
+    /// Records that a miss on `line` decoded `count` lines, and doubles a default budget that is
+    /// thrashing. It stops at half of the array, beyond which compression has little point.
+    pub fn note_miss(&self, line: usize, count: usize) {
+        let lines = self.lines();
+        if self.requested.is_some() || lines >= self.total / 2 {
+            return;
+        }
+        let history = self.history.get_or_init(|| History::new(self.total));
+        // A sweep over the whole array must be forgotten before it comes round again.
+        if history.is_thrashing(line, count, (2 * lines).min(self.total / 4)) {
+            self.grow(lines.min(self.total / 2 - lines));
+        }
+    }
+
+    /// Grows to the size of `other`, as far as the allowance goes.
+    pub fn match_growth(&self, other: &Self) {
+        self.grow(other.grown.load(Relaxed));
+    }
+
+    fn grow(&self, lines: usize) {
+        let granted = settings::claim_growth(lines * self.line_bytes);
+        settings::return_growth(granted % self.line_bytes);
+        self.grown.fetch_add(granted / self.line_bytes, Relaxed);
+    }
+
+    /// Gives back what growth took.
+    pub fn reset(&mut self) {
+        settings::return_growth(std::mem::take(self.grown.get_mut()) * self.line_bytes);
+        self.history = OnceBox::new();
+    }
+
+    pub fn bookkeeping_bytes(&self) -> usize {
+        let bytes =
+            |it: &History| size_of::<History>() + 2 * size_of_val(it.seen[0].as_raw_slice());
+        self.history.get().map_or(0, bytes)
+    }
+}
+
+impl Drop for Budget {
+    fn drop(&mut self) {
+        self.reset();
+    }
+}
+
+/// The lines that missed in this period and the last. Racing readers may lose a count, which only
+/// delays a decision.
+struct History {
+    seen: [BitBox<AtomicUsize>; 2],
+    period: AtomicUsize,
+    misses: AtomicUsize,
+    repeats: AtomicUsize,
+    bad_periods: AtomicUsize,
+}
+
+impl History {
+    fn new(lines: usize) -> Box<Self> {
+        Box::new(Self {
+            seen: [(); 2].map(|()| BitVec::repeat(false, lines).into_boxed_bitslice()),
+            period: AtomicUsize::new(0),
+            misses: AtomicUsize::new(0),
+            repeats: AtomicUsize::new(0),
+            bad_periods: AtomicUsize::new(0),
+        })
+    }
+
+    /// True at the end of a second period in a row in which most misses were on recent lines. One
+    /// such period is normal where a sweep turns round.
+    fn is_thrashing(&self, line: usize, count: usize, period_len: usize) -> bool {
+        let add = |counter: &AtomicUsize, amount| {
+            let sum = counter.load(Relaxed) + amount;
+            counter.store(sum, Relaxed);
+            sum
+        };
+        let is_repeat = self.seen.iter().any(|seen| seen[line]);
+        self.seen[self.period.load(Relaxed) % 2].set_aliased(line, true);
+        let repeats = add(&self.repeats, if is_repeat { count } else { 0 });
+        let misses = add(&self.misses, count);
+        if misses < period_len {
+            return false;
+        }
+        self.misses.store(0, Relaxed);
+        self.repeats.store(0, Relaxed);
+        for word in self.seen[add(&self.period, 1) % 2].as_raw_slice() {
+            word.store(0, Relaxed);
+        }
+        let is_bad = 5 * repeats > 3 * misses;
+        if is_bad && add(&self.bad_periods, 1) < 2 {
+            return false;
+        }
+        self.bad_periods.store(0, Relaxed);
+        is_bad
+    }
+}

@@ -1,0 +1,189 @@
+//! What happens on a miss: where the line goes, and what makes room for it.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use lru::LruCache;
+
+use super::backing::Backing;
+use super::budget::Budget;
+use super::layout::{line_len, line_width};
+use super::recent::{Recent, Version};
+use super::report::CacheStats;
+use crate::element::Element;
+use crate::settings;
+use crate::window::Lines;
+
+pub(super) type LinesOf<'a, T, const D: usize> = Lines<T, Backing<'a, T, D>>;
+
+/// A node of the eviction order and its share of the hash table, or a guest's note.
+const BYTES_PER_HEAP_LINE: usize = 56;
+
+pub(super) struct Policy {
+    pub budget: Budget,
+    pub version: Version,
+    /// The heap lines that a writer has seen. Hits do not reorder it; first writes do.
+    order: Option<Box<LruCache<usize, ()>>>,
+    /// Heap lines that readers have asked for since the last write.
+    guests: AtomicUsize,
+    cache_misses: AtomicU64,
+    window_misses: AtomicU64,
+    window_lines: AtomicU64,
+    earlier_faults: u64,
+    blocks_written_back: u64,
+}
+
+impl Policy {
+    pub fn new(budget: Budget) -> Self {
+        Self {
+            budget,
+            version: Version::fresh(),
+            order: None,
+            guests: AtomicUsize::new(0),
+            cache_misses: AtomicU64::new(0),
+            window_misses: AtomicU64::new(0),
+            window_lines: AtomicU64::new(0),
+            earlier_faults: 0,
+            blocks_written_back: 0,
+        }
+    }
+
+    /// Whether the heap may hold values that the store lacks.
+    #[inline(always)]
+    pub fn has_been_written(&self) -> bool {
+        self.order.is_some()
+    }
+
+    /// The heap lines that may have been written, oldest first.
+    pub fn writers_lines(&self) -> impl Iterator<Item = usize> {
+        let order = self.order.iter().flat_map(|order| order.iter().rev());
+        order.map(|(&line, ())| line)
+    }
+
+    /// Decodes a line for a reader, who may hold references into every other line.
+    #[cold]
+    #[inline(never)]
+    pub fn read<'l, T: Element, const D: usize>(
+        &self,
+        lines: &'l LinesOf<T, D>,
+        line: usize,
+        offset: usize,
+    ) -> &'l T {
+        if !self.admits_guest() && settings::window() {
+            let kept = self.order.as_ref().map_or(0, |order| order.len());
+            if let Some((values, count)) = lines.map(line, self.budget.window(kept)) {
+                self.window_misses.fetch_add(1, Relaxed);
+                self.window_lines.fetch_add(count as u64, Relaxed);
+                self.budget.note_miss(line, count);
+                return &values[offset];
+            }
+        }
+        &self.add_guest(lines, line)[offset]
+    }
+
+    /// Decodes a line onto the heap for a reader, if there is room.
+    #[inline(never)]
+    pub fn try_add_guest<'l, T: Element, const D: usize>(
+        &self,
+        lines: &'l LinesOf<T, D>,
+        line: usize,
+    ) -> Option<&'l [T]> {
+        // A line in the window is left to the caller, who must not depend on its pages.
+        (!lines.is_decoded(line) && self.admits_guest()).then(|| self.add_guest(lines, line))?;
+        lines.on_heap(line).map(|(values, _)| values)
+    }
+
+    /// Claims room on the heap for one more line of a reader's.
+    fn admits_guest(&self) -> bool {
+        let claim = |guests| (guests < self.budget.guests()).then_some(guests + 1);
+        self.budget.holds_everything() || self.guests.fetch_update(Relaxed, Relaxed, claim).is_ok()
+    }
+
+    fn add_guest<'l, T: Element, const D: usize>(
+        &self,
+        lines: &'l LinesOf<T, D>,
+        line: usize,
+    ) -> &'l [T] {
+        self.cache_misses.fetch_add(1, Relaxed);
+        self.budget.note_miss(line, 1);
+        lines.add_guest(line)
+    }
+
+    /// Brings a line onto the heap and marks `slots` as written. No reference is alive, so this is
+    /// also when the heap and the window are cut back to the budget.
+    #[cold]
+    #[inline(never)]
+    pub fn write<'l, T: Element, const D: usize>(
+        &mut self,
+        lines: &'l mut LinesOf<T, D>,
+        line: usize,
+        slots: u64,
+    ) -> &'l mut [T] {
+        let mut order = (self.order.take()).unwrap_or_else(|| Box::new(LruCache::unbounded()));
+        while let Some(guest) = lines.pop_guest() {
+            order.put(guest, ());
+        }
+        *self.guests.get_mut() = 0;
+        let is_miss = order.put(line, ()).is_none();
+        self.order = Some(order);
+
+        let mut spare = None;
+        let kept = self.budget.kept_by_writer();
+        while let Some(order) = self.order.as_mut().filter(|order| order.len() > kept) {
+            let (oldest, ()) = order.pop_lru().expect("the order is not empty");
+            spare = self.evict(lines, oldest);
+        }
+        if is_miss {
+            *self.cache_misses.get_mut() += 1;
+            self.budget.note_miss(line, 1);
+            let fresh = || bytemuck::zeroed_slice_box(line_len::<T, D>());
+            lines.insert(line, spare.unwrap_or_else(fresh));
+        }
+        lines.trim_window(self.budget.window(lines.heap_lines()).resident);
+        lines.open(line, slots)
+    }
+
+    /// Writes back and frees every line, and gives up the window.
+    pub fn flush<T: Element, const D: usize>(&mut self, lines: &mut LinesOf<T, D>) {
+        self.earlier_faults += lines.usage().faults;
+        lines.trim_window(0);
+        while let Some((line, ())) = self.order.as_mut().and_then(|order| order.pop_lru()) {
+            self.evict(lines, line);
+        }
+        self.order = None;
+        *self.guests.get_mut() = 0;
+        lines.clear();
+        Recent::release_on_this_thread(self.version);
+        // The caller may be about to change the store.
+        self.version.advance();
+    }
+
+    fn evict<T: Element, const D: usize>(
+        &mut self,
+        lines: &mut LinesOf<T, D>,
+        line: usize,
+    ) -> Option<Box<[T]>> {
+        lines.remove(line, |backing, values, dirty| {
+            self.version.advance();
+            self.blocks_written_back += u64::from(dirty.count_ones());
+            backing.write_back(line, values, dirty);
+        })
+    }
+
+    pub fn stats<T: Element, const D: usize>(&self, lines: &LinesOf<T, D>) -> CacheStats {
+        let cache_misses = self.cache_misses.load(Relaxed);
+        let fetched = cache_misses + self.window_lines.load(Relaxed);
+        CacheStats {
+            cache_misses,
+            window_misses: self.window_misses.load(Relaxed),
+            faults: self.earlier_faults + lines.usage().faults,
+            blocks_fetched: fetched * line_width::<T, D>() as u64,
+            blocks_written_back: self.blocks_written_back,
+        }
+    }
+
+    pub fn bookkeeping_bytes(&self, heap_lines: usize) -> usize {
+        let order = self.order.as_deref().map_or(0, size_of_val);
+        order + heap_lines * BYTES_PER_HEAP_LINE + self.budget.bookkeeping_bytes()
+    }
+}

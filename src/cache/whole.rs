@@ -1,0 +1,193 @@
+//! What only a cache over a whole store can do: copy it, resize it and append to it.
+
+use std::borrow::Cow;
+
+use super::backing::write_slots;
+use super::layout::{Layout, line_width};
+use super::{Backing, Cached, Memory};
+use crate::element::Element;
+use crate::error::Result;
+use crate::shape::Tile;
+use crate::store::Store;
+
+/// Pushed values are encoded whenever the length reaches a multiple of this.
+const PUSH_RUN: usize = 4096;
+
+impl<T: Element, const D: usize> Cached<'_, T, D> {
+    /// The blocks, without the writes and pushes that are still pending.
+    pub fn store(&self) -> &Store<T, D> {
+        match self.backing() {
+            Backing::Whole(store) => store,
+            Backing::Part(_) => unreachable!("a view has no store of its own"),
+        }
+    }
+
+    /// The blocks, up to date and with no decoded copy left. They must keep their shape.
+    pub fn store_mut(&mut self) -> &mut Store<T, D> {
+        whole(self.flush())
+    }
+
+    /// The blocks as they would be after a flush: a copy, if anything is pending.
+    pub fn settled(&self) -> Cow<'_, Store<T, D>> {
+        let mut store = Cow::Borrowed(self.store());
+        for (line, values, dirty) in self.written_lines() {
+            let first = line * line_width::<T, D>();
+            write_slots(store.to_mut(), first, &mut values.to_vec(), dirty);
+        }
+        if !self.tail.is_empty() {
+            append(store.to_mut(), &self.tail).unwrap_or_else(|error| panic!("{error}"));
+        }
+        store
+    }
+
+    /// A copy that reads the same, pending writes included.
+    pub fn duplicate(&self) -> Self {
+        let budget = self.core.policy.budget.requested();
+        let mut copy = Self::new(Backing::Whole(self.store().clone()), budget);
+        copy.tail.clone_from(&self.tail);
+        let core = &mut *copy.core;
+        core.policy.budget.match_growth(&self.core.policy.budget);
+        for (line, values, dirty) in self.written_lines() {
+            let target = core.policy.write(&mut core.lines, line, dirty);
+            target.copy_from_slice(values);
+        }
+        copy
+    }
+
+    fn written_lines(&self) -> impl Iterator<Item = (usize, &[T], u64)> {
+        self.core.policy.writers_lines().filter_map(|line| {
+            let (values, dirty) = self.core.lines.on_heap(line)?;
+            (dirty != 0).then_some((line, values, dirty))
+        })
+    }
+
+    /// Decodes everything, on the current rayon pool.
+    pub fn unload(&self, out: &mut [T]) {
+        let stored = out.len() - self.tail.len();
+        self.store().unload(&mut out[..stored]);
+        self.overlay_unstored(&Tile::new([0; D], self.shape()), out);
+    }
+
+    pub fn memory(&self) -> Memory {
+        let store = self.store().memory();
+        Memory {
+            payload: store.payload,
+            index: store.index,
+            exceptions: store.exceptions,
+            slack: store.slack,
+            ..self.decoded_memory()
+        }
+    }
+
+    pub fn resize(&mut self, shape: [usize; D], value: T) -> Result<()> {
+        self.store_tail();
+        self.reshape(|store, _| store.resize(shape, value))
+    }
+
+    /// Frees the room kept for pushes.
+    pub fn shrink_to_fit(&mut self) {
+        self.store_mut().shrink_to_fit();
+        self.tail = Vec::new();
+    }
+
+    /// Lets `change` give the store another shape, and sizes the cache to suit.
+    fn reshape<R>(&mut self, change: impl FnOnce(&mut Store<T, D>, &mut Vec<T>) -> R) -> R {
+        self.flush_lines();
+        let result = change(whole(self.core.lines.source_mut()), &mut self.tail);
+        self.core.lines.clear();
+        self.layout = Layout::new(self.backing().geometry());
+        let budget = self.core.policy.budget.requested();
+        self.core.policy.budget = Self::budget_for(self.backing(), budget);
+        result
+    }
+
+    /// Encodes the pushed values.
+    ///
+    /// # Panics
+    /// If the store cannot grow, as a `Vec` would. The values stay.
+    #[inline(never)]
+    pub(super) fn store_tail(&mut self) {
+        if !self.tail.is_empty() {
+            let stored = self.reshape(|store, tail| append(store, tail).map(|()| tail.clear()));
+            stored.unwrap_or_else(|error| panic!("{error}"));
+        }
+    }
+}
+
+impl<T: Element> Cached<'_, T, 1> {
+    #[inline]
+    pub fn push(&mut self, value: T) {
+        self.tail.push(value);
+        if self.shape()[0].is_multiple_of(PUSH_RUN) {
+            self.store_full_tail();
+        }
+    }
+
+    pub fn extend(&mut self, mut values: impl Iterator<Item = T>) {
+        loop {
+            let room = PUSH_RUN - self.shape()[0] % PUSH_RUN;
+            let full = self.tail.len() + room;
+            self.tail.extend(values.by_ref().take(room));
+            if self.tail.len() < full {
+                return;
+            }
+            self.store_full_tail();
+        }
+    }
+
+    /// A short tail waits, so that pushing and popping around one length does not encode the same
+    /// values over and over.
+    #[cold]
+    fn store_full_tail(&mut self) {
+        if self.tail.len() > 4 {
+            self.store_tail();
+        }
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<T> {
+        if self.tail.is_empty() {
+            self.reopen_last_block();
+        }
+        self.tail.pop()
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        let [stored] = self.layout.shape;
+        self.tail.truncate(len.saturating_sub(stored));
+        if len < stored {
+            self.reshape(|store, _| shorten(store, len));
+        }
+    }
+
+    /// Moves the last block's values to the tail. The blocks before it are not encoded again.
+    #[cold]
+    fn reopen_last_block(&mut self) {
+        let [len] = self.layout.shape;
+        if len > 0 {
+            let block = Tile::between([(len - 1) & !3], [len]);
+            let mut values = [T::zeroed(); 4];
+            self.read_tile(&block, &mut values[..block.len()]);
+            self.truncate(block.origin[0]);
+            self.tail.extend_from_slice(&values[..block.len()]);
+        }
+    }
+}
+
+fn whole<'s, T: Element, const D: usize>(backing: &'s mut Backing<T, D>) -> &'s mut Store<T, D> {
+    match backing {
+        Backing::Whole(store) => store,
+        Backing::Part(_) => unreachable!("a view has no store of its own"),
+    }
+}
+
+fn shorten<T: Element>(store: &mut Store<T, 1>, len: usize) {
+    let shortened = store.resize([len], T::zeroed());
+    shortened.unwrap_or_else(|error| panic!("{error}"));
+}
+
+fn append<T: Element, const D: usize>(store: &mut Store<T, D>, values: &[T]) -> Result<()> {
+    let store: &mut dyn std::any::Any = store;
+    let store: &mut Store<T, 1> = store.downcast_mut().expect("only 1-D arrays have a tail");
+    store.append(values)
+}
