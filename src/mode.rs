@@ -18,6 +18,11 @@ pub enum Mode {
     /// A block of 4, 16, 64 or 256 values needs at least 9 bits for `f32` and 12 for `f64`. The
     /// highest rate is 128.
     Rate(f64),
+    /// This many bit planes of each block, from 1 to 64. The error follows the block's largest
+    /// magnitude, and the size its roughness.
+    Precision(u32),
+    /// Every bit pattern comes back, NaN payloads and `-0.0` included.
+    Lossless,
 }
 
 impl Mode {
@@ -34,6 +39,12 @@ impl Mode {
                     )));
                 }
             }
+            Self::Precision(1..=64) | Self::Lossless => {}
+            Self::Precision(planes) => {
+                return Err(Error::invalid(format!(
+                    "precision {planes} is out of range: a block keeps from 1 to 64 bit planes"
+                )));
+            }
         }
         Ok(self)
     }
@@ -48,6 +59,8 @@ impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Rate(rate) => write!(f, "rate {rate}"),
+            Self::Precision(planes) => write!(f, "precision {planes}"),
+            Self::Lossless => write!(f, "lossless"),
         }
     }
 }

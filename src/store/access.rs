@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bitvec::slice::BitSlice;
 
-use super::encode::Purpose;
+use super::coding::Purpose;
 use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
 use super::segment::{Segment, segment_blocks};
 use super::{Settings, SharedStore};

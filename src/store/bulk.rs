@@ -5,7 +5,7 @@ use zfarray_codec::BlocksMut;
 
 use super::access::{PIECE_LEN, stretches};
 use super::coding::Coding;
-use super::encode::Purpose;
+use super::coding::Purpose;
 use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
 use super::{ReadBlocks, Settings, Store, WriteBlocks};

@@ -1,11 +1,19 @@
-//! How each block of a segment is coded.
-
-use std::ops::Range;
+//! How a block is coded.
 
 use zfarray_codec::Params;
 
-use super::bits::{self, BitWriter};
 use crate::mode::{Mode, bits_per_block};
+
+/// Why blocks are being encoded, which decides how their values are rounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Every value is new.
+    Load,
+    /// Values that were stored before are to move as little as they can.
+    Keep,
+    /// A computation changed some values. The key picks the random bits of the rounding.
+    Update { key: u64 },
+}
 
 /// All that is needed, beside its bits, to decode a block.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,10 +25,17 @@ pub struct Coding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coder {
     FixedRate { bits: u32 },
+    Precision { planes: u32 },
+    Reversible,
 }
 
 impl Coding {
     pub fn new(mode: Mode) -> Self {
+        Self { mode }
+    }
+
+    /// The coding of this block when it is encoded again.
+    pub fn next(self, mode: Mode, _purpose: Purpose) -> Self {
         Self { mode }
     }
 
@@ -30,6 +45,8 @@ impl Coding {
             Mode::Rate(rate) => Coder::FixedRate {
                 bits: bits_per_block(rate, rank),
             },
+            Mode::Precision(planes) => Coder::Precision { planes },
+            Mode::Lossless => Coder::Reversible,
         }
     }
 }
@@ -39,6 +56,7 @@ impl Coder {
     pub fn fixed_bits(self) -> Option<u32> {
         match self {
             Self::FixedRate { bits } => Some(bits),
+            _ => None,
         }
     }
 
@@ -46,164 +64,8 @@ impl Coder {
     pub fn params(self) -> Params {
         match self {
             Self::FixedRate { bits } => Params::fixed_rate(bits),
+            Self::Precision { planes } => Params::precision(planes),
+            Self::Reversible => Params::reversible(),
         }
-    }
-}
-
-/// The codings of a segment's blocks.
-#[derive(Clone)]
-pub enum Codings {
-    Uniform(Coding),
-    Mixed(Box<Palette>),
-}
-
-#[derive(Clone)]
-pub struct Palette {
-    codings: Box<[Coding]>,
-    /// For each block, its place in `codings`, in `width` bits.
-    picks: Box<[u8]>,
-    width: u8,
-}
-
-impl Codings {
-    #[inline]
-    pub fn get(&self, block: usize) -> Coding {
-        match self {
-            Self::Uniform(coding) => *coding,
-            Self::Mixed(palette) => palette.codings[palette.pick(block)],
-        }
-    }
-
-    /// The bits in each block, if all share one fixed rate.
-    #[inline]
-    pub fn stride(&self, rank: usize) -> Option<u32> {
-        match self {
-            Self::Uniform(coding) => coding.coder(rank).fixed_bits(),
-            Self::Mixed(_) => None,
-        }
-    }
-
-    /// The coder of the first of some blocks, and how many of them in a row share it.
-    #[inline]
-    pub fn run(&self, rank: usize, blocks: Range<usize>) -> (Coder, usize) {
-        match self {
-            Self::Uniform(coding) => (coding.coder(rank), blocks.len()),
-            Self::Mixed(palette) => {
-                let picks = blocks.map(|block| palette.pick(block));
-                leading_run(&palette.codings, rank, picks)
-            }
-        }
-    }
-
-    pub fn heap_bytes(&self) -> usize {
-        match self {
-            Self::Uniform(_) => 0,
-            Self::Mixed(palette) => {
-                size_of::<Palette>() + size_of_val(&*palette.codings) + palette.picks.len()
-            }
-        }
-    }
-}
-
-impl Palette {
-    #[inline]
-    fn pick(&self, block: usize) -> usize {
-        bits::field(&self.picks, self.width, block) as usize
-    }
-}
-
-fn leading_run(
-    codings: &[Coding],
-    rank: usize,
-    mut picks: impl Iterator<Item = usize>,
-) -> (Coder, usize) {
-    let first = picks.next().expect("a run has a block");
-    let coder = codings[first].coder(rank);
-    let followers = picks.take_while(|&pick| pick == first || codings[pick].coder(rank) == coder);
-    (coder, 1 + followers.count())
-}
-
-/// A segment's codings, unpacked for editing.
-pub struct CodingDraft {
-    codings: Vec<Coding>,
-    picks: Vec<u16>,
-}
-
-impl CodingDraft {
-    pub fn open(codings: &Codings, blocks: usize) -> Self {
-        match codings {
-            Codings::Uniform(coding) => Self {
-                codings: vec![*coding],
-                picks: vec![0; blocks],
-            },
-            Codings::Mixed(palette) => Self {
-                codings: palette.codings.to_vec(),
-                picks: (0..blocks).map(|b| palette.pick(b) as u16).collect(),
-            },
-        }
-    }
-
-    #[inline]
-    pub fn get(&self, block: usize) -> Coding {
-        self.codings[usize::from(self.picks[block])]
-    }
-
-    pub fn set(&mut self, blocks: Range<usize>, coding: Coding) {
-        let pick = self.pick_for(coding);
-        self.picks[blocks].fill(pick);
-    }
-
-    pub fn resize(&mut self, blocks: usize, coding: Coding) {
-        let pick = self.pick_for(coding);
-        self.picks.resize(blocks, pick);
-    }
-
-    fn pick_for(&mut self, coding: Coding) -> u16 {
-        // A bounded search keeps the work linear when every block has a mode of its own. An entry
-        // that it misses is merely listed twice.
-        const SEARCHED: usize = 64;
-        let mut recent = self.codings.iter().enumerate().rev().take(SEARCHED);
-        let known = recent.find(|entry| *entry.1 == coding).map(|entry| entry.0);
-        known.unwrap_or_else(|| {
-            self.codings.push(coding);
-            self.codings.len() - 1
-        }) as u16
-    }
-
-    /// As [`Codings::run`].
-    pub fn run(&self, rank: usize, blocks: Range<usize>) -> (Coder, usize) {
-        if let [coding] = self.codings[..] {
-            return (coding.coder(rank), blocks.len());
-        }
-        let picks = self.picks[blocks].iter().map(|&pick| pick.into());
-        leading_run(&self.codings, rank, picks)
-    }
-
-    /// Packs the codings that are still in use.
-    pub fn close(mut self) -> Codings {
-        let first = self.picks[0];
-        if (self.picks.iter()).fold(true, |same, &pick| same & (pick == first)) {
-            return Codings::Uniform(self.get(0));
-        }
-        let old = std::mem::take(&mut self.codings);
-        let mut renumbered = vec![None; old.len()];
-        for block in 0..self.picks.len() {
-            let pick = usize::from(self.picks[block]);
-            self.picks[block] = *renumbered[pick].get_or_insert_with(|| self.pick_for(old[pick]));
-        }
-        if let [coding] = self.codings[..] {
-            return Codings::Uniform(coding);
-        }
-        let width = bits::width_of(self.codings.len() as u32 - 1);
-        let mut picks = vec![0; (self.picks.len() * usize::from(width)).div_ceil(8)];
-        let mut writer = BitWriter::new(&mut picks);
-        for &pick in &self.picks {
-            writer.push(pick.into(), width.into());
-        }
-        Codings::Mixed(Box::new(Palette {
-            codings: self.codings.into(),
-            picks: picks.into(),
-            width,
-        }))
     }
 }

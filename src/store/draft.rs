@@ -7,9 +7,10 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::bits::{self, BitWriter};
-use super::coding::{Coding, CodingDraft, Codings};
+use super::coding::Coding;
 use super::exceptions::ExceptionDraft;
 use super::index::Index;
+use super::palette::{CodingDraft, Codings};
 use super::segment::Segment;
 use crate::element::Float;
 use crate::shape::block_len;

@@ -14,19 +14,22 @@ mod exceptions;
 mod index;
 mod inpaint;
 mod layout;
+mod palette;
 mod resize;
+mod runaway;
 mod segment;
 mod settings;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
 use crate::element::{Element, components};
 use crate::shape::Tile;
 
 pub use access::{ReadBlocks, WriteBlocks};
 pub use bulk::{TASK_LEN, is_worth_threads};
-pub use encode::Purpose;
+pub use coding::Purpose;
 use segment::Segment;
 pub use settings::Settings;
 pub use shared::SharedStore;

@@ -3,8 +3,8 @@
 use std::array::from_fn;
 
 use super::access::{PIECE_LEN, stretches};
+use super::coding::Purpose;
 use super::draft::Draft;
-use super::encode::Purpose;
 use super::segment::{Segment, segment_blocks};
 use super::{ReadBlocks, Settings, Store, WriteBlocks};
 use crate::element::{Element, components};

@@ -5,12 +5,13 @@ use std::ops::Range;
 use zfarray_codec::{BlocksMut, Params, ZfpCoder};
 
 use super::StoreMemory;
-use super::coding::{Coder, Coding, Codings};
+use super::coding::{Coder, Coding};
 use super::draft::Draft;
 use super::encode::Source;
 use super::exceptions::Exceptions;
 use super::index::Index;
 use super::layout::{Layout, Stretch};
+use super::palette::Codings;
 use crate::element::Float;
 
 /// The blocks in a full segment: 4096 values in 1-D and 2-D, 8192 in 3-D and 4-D. Fewer would make
@@ -113,15 +114,35 @@ impl<S: Float> Segment<S> {
 
     #[inline]
     fn decode_run(&self, rank: usize, coder: Coder, blocks: Range<usize>, out: BlocksMut<'_, S>) {
-        match coder {
-            Coder::FixedRate { .. } => {
+        match (coder, blocks.len()) {
+            (Coder::FixedRate { bits }, _) => {
                 let start = self.index.start(&self.bytes, blocks.start) as usize;
-                ZfpCoder::new(rank, coder.params()).decode(&self.bytes, start, out);
+                ZfpCoder::new(rank, Params::fixed_rate(bits)).decode(&self.bytes, start, out);
             }
+            (_, 1) => self.decode_listed::<1>(rank, coder, blocks, out),
+            _ => self.decode_listed::<256>(rank, coder, blocks, out),
         }
     }
 
-    /// Encodes some stretches of blocks, each in its present mode. The others keep their bits.
+    /// Decodes variable-length blocks, with room on the stack to list `BATCH` at a time.
+    fn decode_listed<const BATCH: usize>(
+        &self,
+        rank: usize,
+        coder: Coder,
+        blocks: Range<usize>,
+        mut out: BlocksMut<'_, S>,
+    ) {
+        let mut starts = [0; BATCH];
+        for first in blocks.clone().step_by(BATCH) {
+            let starts = &mut starts[..BATCH.min(blocks.end - first)];
+            self.index.starts(&self.bytes, first, starts);
+            let batch;
+            (batch, out) = out.split_at(starts.len());
+            ZfpCoder::new(rank, coder.params()).decode_at(&self.bytes, starts, batch);
+        }
+    }
+
+    /// Encodes some stretches of blocks, in the modes that the source gives or else in their own. The others keep their bits.
     pub fn encode(&mut self, stretches: &[Stretch], source: &Source<'_, S>) {
         if self.encode_in_place(stretches, source) {
             return;
@@ -144,7 +165,8 @@ impl<S: Float> Segment<S> {
         let Some(bits) = self.codings.stride(rank) else {
             return false;
         };
-        if self.exceptions.is_some() || source.missing.is_some() {
+        let plain = self.exceptions.is_none() && source.missing.is_none();
+        if !plain || source.modes.is_some() || source.may_run_away(Coder::FixedRate { bits }) {
             return false;
         }
         let coder = ZfpCoder::new(rank, Params::fixed_rate(bits));

@@ -1,7 +1,7 @@
 //! What applies to every block of a store.
 
-use super::coding::Coding;
-use super::encode::{Purpose, Source};
+use super::coding::{Coding, Purpose};
+use super::encode::Source;
 use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
 use crate::element::{Element, Float, scalars};
@@ -75,6 +75,7 @@ impl<S: Float, const D: usize> Settings<S, D> {
             values: &scalars(values)[component..],
             layout: *layout,
             missing: self.missing,
+            modes: None,
             purpose: match purpose {
                 Purpose::Update { key } => Purpose::Update {
                     key: mix(key, component as u64),

@@ -10,7 +10,7 @@ use crate::shape::{Geometry, block_len, copy_overlap, indices, unflatten};
 
 type Pair = [f32; 2];
 
-const MODES: [Mode; 1] = [Mode::Rate(29.25)];
+const MODES: [Mode; 3] = [Mode::Rate(29.25), Mode::Precision(30), Mode::Lossless];
 
 fn random_value(rng: &mut TestRng) -> f32 {
     match rng.random_range(0..200) {
@@ -93,7 +93,7 @@ fn follows_the_model<const D: usize>(rng: &mut TestRng, longest: usize) {
     for _ in 0..8 {
         let tile = random_tile(rng, geometry.shape());
         let mut values = random_values(rng, tile.len());
-        match rng.random_range(0..6) {
+        match rng.random_range(0..7) {
             0 => {
                 store.share(&tile).write_tile(&tile, &values);
                 copy_overlap(&tile, &values, &geometry.tile(), &mut model);
@@ -105,6 +105,16 @@ fn follows_the_model<const D: usize>(rng: &mut TestRng, longest: usize) {
                 assert_close(&values, &expected);
             }
             2 | 3 => rewrite_line(rng, &mut store, &mut model),
+            6 => {
+                let tile = geometry.blocks_around(&tile);
+                let mut shared = store.share(&tile);
+                let mut modes = shared.tile_modes(&tile);
+                modes.fill_with(|| MODES[rng.random_range(0..MODES.len())]);
+                values.resize(tile.len(), [0.0; 2]);
+                shared.decode_tile(&tile, &mut values);
+                shared.retune_tile(&tile, &values, &modes, Purpose::Keep);
+                assert_eq!(shared.tile_modes(&tile), modes);
+            }
             choice => {
                 let mut shape = random_shape(rng);
                 if choice == 4 {
@@ -227,4 +237,38 @@ fn a_field_that_is_one_third_nan_stays_small() {
         (1..memory.payload / 20).contains(&memory.exceptions),
         "{memory:?}"
     );
+}
+
+/// The largest magnitude after rewriting random blocks of magnitude up to 1 many times.
+fn peak_after_rewrites<const D: usize>(rng: &mut TestRng, mode: Mode) -> f64 {
+    let mut shape = [4; D];
+    shape[0] = 512 >> (2 * D - 2);
+    let mut values = Vec::new();
+    for kind in 0..shape[0] / 4 {
+        let (mean, spread) = (rng.random_range(-0.5..0.5), [0.0, 0.05, 0.5][kind % 3]);
+        values.extend((0..block_len(D)).map(|_| mean + spread * rng.random_range(-1.0..1.0)));
+    }
+    let mut store = Store::<f64, D>::from_slice(shape, &values, mode).unwrap();
+    for _ in 0..24 {
+        store.write_tile(&Tile::new([0; D], shape), &contents(&store));
+    }
+    (contents(&store).into_iter()).fold(0.0, |peak, value| value.abs().max(peak))
+}
+
+#[test]
+fn blocks_that_are_short_of_bits_do_not_run_away() {
+    fn check<const D: usize>(rng: &mut TestRng) {
+        let len = block_len(D);
+        let rates = (13..28 + 4 * len).step_by(len.div_ceil(6));
+        let rates = rates.map(|bits| Mode::Rate(bits as f64 / len as f64));
+        for mode in rates.chain((1..16).map(Mode::Precision)) {
+            let peak = peak_after_rewrites::<D>(rng, mode);
+            assert!(peak < 8.0, "{D}-D blocks at {mode} reached {peak}");
+        }
+    }
+    let rng = &mut TestRng::deterministic_rng(proptest::test_runner::RngAlgorithm::XorShift);
+    check::<1>(rng);
+    check::<2>(rng);
+    check::<3>(rng);
+    check::<4>(rng);
 }
