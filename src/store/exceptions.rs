@@ -9,6 +9,11 @@ use std::ops::Range;
 use super::layout::{Layout, Stretch};
 use crate::element::Float;
 use crate::shape::block_len;
+#[cfg(feature = "serde")]
+use {
+    super::record::{Reader, Writer, ensure},
+    crate::error::Result,
+};
 
 /// Enough for the cells of the largest segment.
 const WORDS: usize = u128::BITS as usize;
@@ -198,5 +203,52 @@ fn pack<S>(value: S, words: &[u64; WORDS]) -> Mask<S> {
         full: summary(&|word| word == !0),
         mixed: summary(&is_mixed),
         words: words.iter().copied().filter(|&w| is_mixed(w)).collect(),
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<S: Float> Exceptions<S> {
+    pub fn write(&self, writer: &mut Writer) {
+        writer.number(1, self.masks.len() as u64);
+        for mask in &self.masks {
+            writer.float(mask.value);
+            writer.bytes(&mask.full.to_le_bytes());
+            writer.bytes(&mask.mixed.to_le_bytes());
+            mask.words.iter().for_each(|&word| writer.number(8, word));
+        }
+        writer.number(2, self.positions.len() as u64);
+        for (&position, &value) in self.positions.iter().zip(&self.values) {
+            writer.number(2, position.into());
+            writer.float(value);
+        }
+    }
+
+    /// Reads the exceptions of a segment with this many cells.
+    pub fn read(reader: &mut Reader<'_>, cells: usize) -> Result<Self> {
+        let mut masks = Vec::new();
+        for _ in 0..reader.number(1)? {
+            let value = reader.float()?;
+            let mut summary = || -> Result<u128> {
+                Ok(u128::from(reader.number(8)?) | u128::from(reader.number(8)?) << 64)
+            };
+            let (full, mixed) = (summary()?, summary()?);
+            let words = (0..mixed.count_ones()).map(|_| reader.number(8));
+            masks.push(Mask {
+                value,
+                full,
+                mixed,
+                words: words.collect::<Result<_>>()?,
+            });
+        }
+        let listed = (0..reader.number(2)?).map(|_| Ok((reader.number(2)? as u16, reader.float::<S>()?)));
+        let (positions, values): (Vec<_>, Vec<_>) = listed.collect::<Result<_>>()?;
+        let in_order = positions.is_sorted_by(|a, b| a < b);
+        let in_range = positions.last().is_none_or(|&last| usize::from(last) < cells);
+        ensure(in_order && in_range, "exceptions are out of order")?;
+        Ok(Self {
+            masks: masks.into(),
+            positions: positions.into(),
+            values: values.into(),
+        })
     }
 }

@@ -7,6 +7,11 @@
 use std::ops::Range;
 
 use super::bits::{self, BitWriter};
+#[cfg(feature = "serde")]
+use {
+    super::record::{Reader, Writer, ensure},
+    crate::error::Result,
+};
 
 /// The fractional bits of the average length.
 const FRACTION: u32 = 8;
@@ -44,15 +49,18 @@ impl Index {
         }
     }
 
+    fn averaged(blocks: usize, payload_bits: u32) -> Self {
+        Self {
+            payload_bits,
+            slope: ((u64::from(payload_bits) << FRACTION) / blocks as u64) as u32,
+            blocks: blocks as u16,
+            ..Self::default()
+        }
+    }
+
     /// For one or more blocks of these lengths, back to back.
     pub fn fit(lengths: &[u32]) -> Self {
-        let payload_bits: u32 = lengths.iter().sum();
-        let mut index = Self {
-            payload_bits,
-            slope: ((u64::from(payload_bits) << FRACTION) / lengths.len() as u64) as u32,
-            blocks: lengths.len() as u16,
-            ..Self::default()
-        };
+        let mut index = Self::averaged(lengths.len(), lengths.iter().sum());
         let (lowest, highest) = (index.corrections(lengths))
             .fold((0, 0), |(low, high), next| (next.min(low), next.max(high)));
         index.bias = lowest.unsigned_abs();
@@ -131,5 +139,47 @@ impl Index {
 
     pub fn table_bytes(self) -> usize {
         (self.blocks() * usize::from(self.width)).div_ceil(8)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Index {
+    /// Writes the index, with the payload and table that `bytes` holds.
+    pub fn write(self, bytes: &[u8], writer: &mut Writer) {
+        writer.number(4, self.payload_bits.into());
+        writer.number(4, self.bias.into());
+        writer.number(1, self.width.into());
+        writer.number(1, self.repeated.into());
+        writer.bytes(&bytes[..self.payload_bytes() + self.table_bytes()]);
+    }
+
+    /// Reads them back, and checks that the blocks follow each other within the payload.
+    pub fn read<'a>(reader: &mut Reader<'a>, blocks: usize) -> Result<(Self, &'a [u8])> {
+        /// More than any segment's bits, and small enough that no sum overflows.
+        const MAX_WIDTH: u8 = 22;
+        let (payload_bits, bias) = (reader.number(4)? as u32, reader.number(4)? as u32);
+        let (width, repeated) = (reader.number(1)? as u8, reader.number(1)? != 0);
+        let small = width <= MAX_WIDTH && (payload_bits | bias) >> MAX_WIDTH == 0;
+        ensure(small, "an index is out of range")?;
+        let index = if repeated {
+            Self::repeated(blocks, payload_bits)
+        } else {
+            Self {
+                bias,
+                width,
+                ..Self::averaged(blocks, payload_bits)
+            }
+        };
+        let bytes = reader.bytes(index.payload_bytes() + index.table_bytes())?;
+        let table = &bytes[index.payload_bytes()..];
+        ensure(index.width > 0 || index.bias == 0, "an index is out of range")?;
+        let mut previous = index.bias;
+        for block in 0..blocks {
+            let start = index.estimate(block) + bits::field(table, index.width, block);
+            let latest = index.bias + if block == 0 { 0 } else { payload_bits };
+            ensure((previous..=latest).contains(&start), "blocks are out of order")?;
+            previous = start;
+        }
+        Ok((index, bytes))
     }
 }

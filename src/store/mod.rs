@@ -15,9 +15,13 @@ mod index;
 mod inpaint;
 mod layout;
 mod palette;
+#[cfg(feature = "serde")]
+mod record;
 mod resize;
 mod runaway;
 mod segment;
+#[cfg(feature = "serde")]
+mod serde;
 mod settings;
 mod shared;
 #[cfg(test)]

@@ -4,6 +4,11 @@ use std::ops::Range;
 
 use super::bits::{self, BitWriter};
 use super::coding::{Coder, Coding};
+#[cfg(feature = "serde")]
+use {
+    super::record::{Reader, Writer, ensure},
+    crate::{element::Float, error::Result},
+};
 
 #[derive(Clone)]
 pub enum Codings {
@@ -171,5 +176,29 @@ impl CodingDraft {
             picks: picks.into(),
             width,
         }))
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Codings {
+    pub fn write(&self, writer: &mut Writer) {
+        let (codings, picks) = match self {
+            Self::Uniform(coding) => (std::slice::from_ref(coding), &[][..]),
+            Self::Mixed(palette) => (&*palette.codings, &*palette.picks),
+        };
+        writer.number(2, codings.len() as u64);
+        codings.iter().for_each(|&coding| writer.coding(coding));
+        writer.bytes(picks);
+    }
+
+    pub fn read<S: Float>(reader: &mut Reader<'_>, rank: usize, blocks: usize) -> Result<Self> {
+        let count = reader.number(2)? as u32;
+        let codings = (0..count).map(|_| reader.coding::<S>(rank));
+        let codings: Vec<_> = codings.collect::<Result<_>>()?;
+        let width = bits::width_of(count.saturating_sub(1));
+        let packed = reader.bytes((blocks * usize::from(width)).div_ceil(8))?;
+        let picks: Vec<_> = (0..blocks).map(|block| bits::field(packed, width, block) as u16).collect();
+        ensure(picks.iter().all(|&pick| u32::from(pick) < count), "a block has no mode")?;
+        Ok(CodingDraft { codings, picks }.close())
     }
 }

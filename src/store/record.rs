@@ -1,0 +1,288 @@
+//! A store as byte records: a header, then one for each segment, each ending in its CRC-32.
+//!
+//! Numbers are little-endian and floats are bit patterns, so no serde format can alter them.
+//! Reading checks every count against the bytes that are there before it allocates.
+
+use super::coding::Coding;
+use super::exceptions::Exceptions;
+use super::index::Index;
+use super::palette::Codings;
+use super::segment::Segment;
+use super::{Settings, Store};
+use crate::element::{Element, Float, components};
+use crate::error::{Error, ErrorKind, Result};
+use crate::mode::Mode;
+use crate::shape::block_len;
+
+const VERSION: u8 = 1;
+
+pub fn corrupt(what: &str) -> Error {
+    Error::new(ErrorKind::Corrupt, format!("the stored array is damaged: {what}"))
+}
+
+pub fn ensure(holds: bool, what: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(corrupt(what)) }
+}
+
+#[derive(Default)]
+pub struct Writer(Vec<u8>);
+
+impl Writer {
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    /// Writes the low `size` bytes.
+    pub fn number(&mut self, size: usize, number: u64) {
+        self.bytes(&number.to_le_bytes()[..size]);
+    }
+
+    pub fn float<S: Float>(&mut self, value: S) {
+        self.number(size_of::<S>(), value.pattern());
+    }
+
+    pub fn coding(&mut self, coding: Coding) {
+        let (kind, parameter) = match coding.mode {
+            Mode::Rate(rate) => (0, rate.to_bits()),
+            Mode::Precision(planes) => (1, planes.into()),
+            Mode::Lossless => (2, 0),
+        };
+        self.number(1, kind);
+        self.number(8, parameter);
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        self.number(4, crc32fast::hash(&self.0).into());
+        self.0
+    }
+}
+
+pub struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn open(record: &'a [u8]) -> Result<Self> {
+        match record.split_last_chunk() {
+            Some((body, &sum)) if crc32fast::hash(body) == u32::from_le_bytes(sum) => Ok(Self(body)),
+            _ => Err(corrupt("a checksum does not match")),
+        }
+    }
+
+    pub fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
+        (self.0.split_off(..count)).ok_or_else(|| corrupt("a record ends early"))
+    }
+
+    pub fn number(&mut self, size: usize) -> Result<u64> {
+        let mut bytes = [0; 8];
+        bytes[..size].copy_from_slice(self.bytes(size)?);
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    pub fn float<S: Float>(&mut self) -> Result<S> {
+        self.number(size_of::<S>()).map(S::from_pattern)
+    }
+
+    pub fn coding<S: Float>(&mut self, rank: usize) -> Result<Coding> {
+        let mode = match (self.number(1)?, self.number(8)?) {
+            (0, bits) => Mode::Rate(f64::from_bits(bits)),
+            (1, planes) => Mode::Precision(planes.try_into().unwrap_or(u32::MAX)),
+            (2, _) => Mode::Lossless,
+            _ => return Err(corrupt("a mode is unknown")),
+        };
+        let mode = mode.check::<S>(rank).map_err(|error| corrupt(&error.to_string()))?;
+        Ok(Coding::new(mode))
+    }
+
+    fn finish<T>(self, value: T) -> Result<T> {
+        ensure(self.0.is_empty(), "a record is too long").map(|()| value)
+    }
+}
+
+impl<S: Float> Segment<S> {
+    fn record(&self) -> Vec<u8> {
+        let mut writer = Writer::default();
+        self.codings.write(&mut writer);
+        self.index.write(&self.bytes, &mut writer);
+        writer.number(1, self.exceptions.is_some().into());
+        if let Some(exceptions) = &self.exceptions {
+            exceptions.write(&mut writer);
+        }
+        writer.finish()
+    }
+
+    fn from_record(record: &[u8], rank: usize, blocks: usize) -> Result<Self> {
+        let mut reader = Reader::open(record)?;
+        let codings = Codings::read::<S>(&mut reader, rank, blocks)?;
+        let (index, bytes) = Index::read(&mut reader, blocks)?;
+        let exceptions = match reader.number(1)? {
+            0 => None,
+            _ => Some(Exceptions::read(&mut reader, blocks * block_len(rank))?.into()),
+        };
+        // Fixed-rate blocks are found and rewritten by their stride.
+        let strides_hold = match (&codings, codings.stride(rank)) {
+            (_, Some(bits)) => index == Index::strided(blocks, bits),
+            (Codings::Uniform(_), None) => true,
+            (Codings::Mixed(_), None) => {
+                let holds = |block| {
+                    let bits = codings.get(block).coder(rank).fixed_bits();
+                    bits.is_none_or(|bits| index.span(bytes, block).len() == bits as usize)
+                };
+                !index.is_repeated() && (0..blocks).all(holds)
+            }
+        };
+        ensure(strides_hold, "a block's length does not match its rate")?;
+        let mut segment = Self {
+            bytes: bytes.into(),
+            index,
+            codings,
+            exceptions,
+        };
+        segment.make_room();
+        reader.finish(segment)
+    }
+}
+
+impl<T: Element, const D: usize> Store<T, D> {
+    /// The rank, the bytes in a scalar and the scalars in an element.
+    const KIND: [usize; 3] = [D, size_of::<T::Scalar>(), components::<T>()];
+
+    pub(super) fn records(&self) -> impl ExactSizeIterator<Item = Vec<u8>> {
+        (0..1 + self.segments.len()).map(|number| match number.checked_sub(1) {
+            None => self.header(),
+            Some(place) => self.segments[place].record(),
+        })
+    }
+
+    fn header(&self) -> Vec<u8> {
+        let (settings, mut writer) = (&self.settings, Writer::default());
+        writer.number(1, VERSION.into());
+        for number in Self::KIND.into_iter().chain(settings.geometry.shape()) {
+            writer.number(8, number as u64);
+        }
+        writer.coding(Coding::new(settings.mode));
+        writer.number(1, settings.missing.is_some().into());
+        writer.float(settings.missing.unwrap_or_default());
+        writer.number(8, settings.seed);
+        writer.number(8, settings.epoch);
+        writer.finish()
+    }
+
+    /// A store that still lacks its segments.
+    pub(super) fn from_header(record: &[u8]) -> Result<Self> {
+        let mut reader = Reader::open(record)?;
+        ensure(reader.number(1)? == VERSION.into(), "its format version is unknown")?;
+        let mut read_sizes = |sizes: &mut [usize]| -> Result<()> {
+            for size in sizes {
+                *size = reader.number(8)?.try_into().unwrap_or(usize::MAX);
+            }
+            Ok(())
+        };
+        let (mut kind, mut shape) = ([0; 3], [0; D]);
+        read_sizes(&mut kind)?;
+        if kind != Self::KIND {
+            let describe = |[rank, bytes, components]: [usize; 3]| {
+                format!("{rank}-D with {components} f{} per element", bytes.saturating_mul(8))
+            };
+            let (found, expected) = (describe(kind), describe(Self::KIND));
+            return Err(Error::invalid(format!("the stored array is {found}, not {expected}")));
+        }
+        read_sizes(&mut shape)?;
+        let mut settings = Settings::new(shape, reader.coding::<T::Scalar>(D)?.mode)?;
+        let (declared, missing) = (reader.number(1)? != 0, reader.float()?);
+        settings.missing = declared.then_some(missing);
+        settings.seed = reader.number(8)?;
+        settings.epoch = reader.number(8)?;
+        reader.finish(Self {
+            settings,
+            segments: Vec::new(),
+        })
+    }
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.segments.len() / components::<T>() == self.settings.segment_count()
+    }
+
+    /// Adds the next segment of a store that is being read.
+    pub(super) fn push_record(&mut self, record: &[u8]) -> Result<()> {
+        ensure(!self.is_complete(), "it has more blocks than its shape")?;
+        let blocks = self.settings.blocks_in(self.segments.len() / components::<T>());
+        let segment = Segment::from_record(record, D, blocks)?;
+        // A block has one mode in all its components.
+        if let Some(previous) = self.segments.last()
+            && !self.segments.len().is_multiple_of(components::<T>())
+        {
+            let agree = |block| previous.codings.get(block).mode == segment.codings.get(block).mode;
+            ensure((0..blocks).all(agree), "the components of a block differ in mode")?;
+        }
+        self.segments.push(segment);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Purpose, ReadBlocks, WriteBlocks};
+    use super::*;
+    use crate::shape::Tile;
+
+    const SHAPE: [usize; 2] = [7, 10];
+
+    /// Mixed modes, a mask and a listed exception.
+    fn sample() -> Store<f32, 2> {
+        let value = |flat: usize| match flat {
+            3 => f32::INFINITY,
+            20..32 => f32::NAN,
+            _ => (flat as f32).sin(),
+        };
+        let values: Vec<f32> = (0..70).map(value).collect();
+        let mut store = Store::from_slice(SHAPE, &values, Mode::Rate(5.0)).unwrap();
+        let (tile, modes) = (Tile::new([4, 0], [3, 8]), [Mode::Lossless, Mode::Precision(9)]);
+        store.share(&tile).retune_tile(&tile, &values, &modes, Purpose::Keep);
+        store
+    }
+
+    fn read(records: &[Vec<u8>]) -> Result<Store<f32, 2>> {
+        let mut store = Store::from_header(&records[0])?;
+        records[1..].iter().try_for_each(|record| store.push_record(record))?;
+        ensure(store.is_complete(), "blocks are missing").map(|()| store)
+    }
+
+    #[test]
+    fn records_come_back_and_any_damage_is_refused() {
+        let records: Vec<_> = sample().records().collect();
+        assert!(read(&records).unwrap().records().eq(records.clone()));
+        let other_type = Store::<f64, 2>::from_header(&records[0]).err().unwrap();
+        assert!(other_type.to_string().contains("1 f32 per element"));
+        for number in 0..records.len() {
+            for bit in 0..8 * records[number].len() {
+                let mut damaged = records.clone();
+                damaged[number][bit / 8] ^= 1 << (bit % 8);
+                assert!(read(&damaged).is_err());
+                damaged[number].truncate(bit / 8);
+                assert!(read(&damaged).is_err());
+            }
+        }
+    }
+
+    #[test]
+    fn damage_under_a_right_checksum_is_refused_or_harmless() {
+        let records: Vec<_> = sample().records().collect();
+        let mut refused = 0;
+        for (number, record) in records.iter().enumerate() {
+            for bit in 0..8 * (record.len() - 4) {
+                let mut body = record[..record.len() - 4].to_vec();
+                body[bit / 8] ^= 1 << (bit % 8);
+                let mut damaged = records.clone();
+                damaged[number] = Writer(body).finish();
+                let Ok(mut store) = read(&damaged) else {
+                    refused += 1;
+                    continue;
+                };
+                let mut values = vec![0.0; store.geometry().len()];
+                store.unload(&mut values);
+                store.write_tile(&Tile::new([1, 1], [2, 5]), &values);
+                store.resize([9, 3], 1.0).unwrap();
+            }
+        }
+        assert!(refused > 400, "{refused}");
+    }
+}
