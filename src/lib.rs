@@ -5,11 +5,13 @@ mod cache;
 #[allow(dead_code)]
 mod element;
 mod error;
+mod kernels;
 mod mode;
 #[allow(dead_code)]
 mod shape;
 #[allow(dead_code, unused_imports)]
 mod store;
+mod tuning;
 mod window;
 
 pub mod settings;
@@ -24,4 +26,5 @@ pub use array::{ArrayIndex, CollectArray, Reader, Shape, Storage, View, ViewMut}
 pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
+pub use kernels::{Edge, Halo, Operands, Output, Stencil, StencilInputs, Zip};
 pub use mode::Mode;

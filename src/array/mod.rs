@@ -12,6 +12,8 @@ mod iter;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod reader;
+#[cfg(feature = "serde")]
+mod serde;
 mod storage;
 mod view;
 mod view_mut;
@@ -169,7 +171,6 @@ impl<T: Element, const D: usize> Array<T, D> {
     writing_methods!(D);
 }
 
-#[allow(dead_code)]
 impl<T: Element, const D: usize> Array<T, D> {
     pub(crate) fn from_store(store: Store<T, D>) -> Self {
         Self {

@@ -240,10 +240,13 @@ impl<S: Float> Exceptions<S> {
                 words: words.collect::<Result<_>>()?,
             });
         }
-        let listed = (0..reader.number(2)?).map(|_| Ok((reader.number(2)? as u16, reader.float::<S>()?)));
+        let listed =
+            (0..reader.number(2)?).map(|_| Ok((reader.number(2)? as u16, reader.float::<S>()?)));
         let (positions, values): (Vec<_>, Vec<_>) = listed.collect::<Result<_>>()?;
         let in_order = positions.is_sorted_by(|a, b| a < b);
-        let in_range = positions.last().is_none_or(|&last| usize::from(last) < cells);
+        let in_range = positions
+            .last()
+            .is_none_or(|&last| usize::from(last) < cells);
         ensure(in_order && in_range, "exceptions are out of order")?;
         Ok(Self {
             masks: masks.into(),

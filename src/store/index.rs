@@ -172,12 +172,18 @@ impl Index {
         };
         let bytes = reader.bytes(index.payload_bytes() + index.table_bytes())?;
         let table = &bytes[index.payload_bytes()..];
-        ensure(index.width > 0 || index.bias == 0, "an index is out of range")?;
+        ensure(
+            index.width > 0 || index.bias == 0,
+            "an index is out of range",
+        )?;
         let mut previous = index.bias;
         for block in 0..blocks {
             let start = index.estimate(block) + bits::field(table, index.width, block);
             let latest = index.bias + if block == 0 { 0 } else { payload_bits };
-            ensure((previous..=latest).contains(&start), "blocks are out of order")?;
+            ensure(
+                (previous..=latest).contains(&start),
+                "blocks are out of order",
+            )?;
             previous = start;
         }
         Ok((index, bytes))

@@ -197,8 +197,13 @@ impl Codings {
         let codings: Vec<_> = codings.collect::<Result<_>>()?;
         let width = bits::width_of(count.saturating_sub(1));
         let packed = reader.bytes((blocks * usize::from(width)).div_ceil(8))?;
-        let picks: Vec<_> = (0..blocks).map(|block| bits::field(packed, width, block) as u16).collect();
-        ensure(picks.iter().all(|&pick| u32::from(pick) < count), "a block has no mode")?;
+        let picks: Vec<_> = (0..blocks)
+            .map(|block| bits::field(packed, width, block) as u16)
+            .collect();
+        ensure(
+            picks.iter().all(|&pick| u32::from(pick) < count),
+            "a block has no mode",
+        )?;
         Ok(CodingDraft { codings, picks }.close())
     }
 }

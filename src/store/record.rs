@@ -17,7 +17,10 @@ use crate::shape::block_len;
 const VERSION: u8 = 1;
 
 pub fn corrupt(what: &str) -> Error {
-    Error::new(ErrorKind::Corrupt, format!("the stored array is damaged: {what}"))
+    Error::new(
+        ErrorKind::Corrupt,
+        format!("the stored array is damaged: {what}"),
+    )
 }
 
 pub fn ensure(holds: bool, what: &str) -> Result<()> {
@@ -62,7 +65,9 @@ pub struct Reader<'a>(&'a [u8]);
 impl<'a> Reader<'a> {
     fn open(record: &'a [u8]) -> Result<Self> {
         match record.split_last_chunk() {
-            Some((body, &sum)) if crc32fast::hash(body) == u32::from_le_bytes(sum) => Ok(Self(body)),
+            Some((body, &sum)) if crc32fast::hash(body) == u32::from_le_bytes(sum) => {
+                Ok(Self(body))
+            }
             _ => Err(corrupt("a checksum does not match")),
         }
     }
@@ -88,7 +93,9 @@ impl<'a> Reader<'a> {
             (2, _) => Mode::Lossless,
             _ => return Err(corrupt("a mode is unknown")),
         };
-        let mode = mode.check::<S>(rank).map_err(|error| corrupt(&error.to_string()))?;
+        let mode = mode
+            .check::<S>(rank)
+            .map_err(|error| corrupt(&error.to_string()))?;
         Ok(Coding::new(mode))
     }
 
@@ -169,7 +176,10 @@ impl<T: Element, const D: usize> Store<T, D> {
     /// A store that still lacks its segments.
     pub(super) fn from_header(record: &[u8]) -> Result<Self> {
         let mut reader = Reader::open(record)?;
-        ensure(reader.number(1)? == VERSION.into(), "its format version is unknown")?;
+        ensure(
+            reader.number(1)? == VERSION.into(),
+            "its format version is unknown",
+        )?;
         let mut read_sizes = |sizes: &mut [usize]| -> Result<()> {
             for size in sizes {
                 *size = reader.number(8)?.try_into().unwrap_or(usize::MAX);
@@ -180,10 +190,15 @@ impl<T: Element, const D: usize> Store<T, D> {
         read_sizes(&mut kind)?;
         if kind != Self::KIND {
             let describe = |[rank, bytes, components]: [usize; 3]| {
-                format!("{rank}-D with {components} f{} per element", bytes.saturating_mul(8))
+                format!(
+                    "{rank}-D with {components} f{} per element",
+                    bytes.saturating_mul(8)
+                )
             };
             let (found, expected) = (describe(kind), describe(Self::KIND));
-            return Err(Error::invalid(format!("the stored array is {found}, not {expected}")));
+            return Err(Error::invalid(format!(
+                "the stored array is {found}, not {expected}"
+            )));
         }
         read_sizes(&mut shape)?;
         let mut settings = Settings::new(shape, reader.coding::<T::Scalar>(D)?.mode)?;
@@ -204,14 +219,19 @@ impl<T: Element, const D: usize> Store<T, D> {
     /// Adds the next segment of a store that is being read.
     pub(super) fn push_record(&mut self, record: &[u8]) -> Result<()> {
         ensure(!self.is_complete(), "it has more blocks than its shape")?;
-        let blocks = self.settings.blocks_in(self.segments.len() / components::<T>());
+        let blocks = self
+            .settings
+            .blocks_in(self.segments.len() / components::<T>());
         let segment = Segment::from_record(record, D, blocks)?;
         // A block has one mode in all its components.
         if let Some(previous) = self.segments.last()
             && !self.segments.len().is_multiple_of(components::<T>())
         {
             let agree = |block| previous.codings.get(block).mode == segment.codings.get(block).mode;
-            ensure((0..blocks).all(agree), "the components of a block differ in mode")?;
+            ensure(
+                (0..blocks).all(agree),
+                "the components of a block differ in mode",
+            )?;
         }
         self.segments.push(segment);
         Ok(())
@@ -235,14 +255,21 @@ mod tests {
         };
         let values: Vec<f32> = (0..70).map(value).collect();
         let mut store = Store::from_slice(SHAPE, &values, Mode::Rate(5.0)).unwrap();
-        let (tile, modes) = (Tile::new([4, 0], [3, 8]), [Mode::Lossless, Mode::Precision(9)]);
-        store.share(&tile).retune_tile(&tile, &values, &modes, Purpose::Keep);
+        let (tile, modes) = (
+            Tile::new([4, 0], [3, 8]),
+            [Mode::Lossless, Mode::Precision(9)],
+        );
+        store
+            .share(&tile)
+            .retune_tile(&tile, &values, &modes, Purpose::Keep);
         store
     }
 
     fn read(records: &[Vec<u8>]) -> Result<Store<f32, 2>> {
         let mut store = Store::from_header(&records[0])?;
-        records[1..].iter().try_for_each(|record| store.push_record(record))?;
+        records[1..]
+            .iter()
+            .try_for_each(|record| store.push_record(record))?;
         ensure(store.is_complete(), "blocks are missing").map(|()| store)
     }
 
