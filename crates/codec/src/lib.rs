@@ -12,6 +12,7 @@ mod cube;
 mod order;
 mod scalar;
 mod simd;
+mod streams;
 mod zfp;
 
 pub use blocks::{Blocks, BlocksMut, Region, pad_block};

@@ -135,7 +135,25 @@ pub trait BitLanes: Lanes<Word = u64> {
     /// Writes each lane to `words[index]`, or to the last word if the index is past it.
     fn scatter(self, index: Self, words: &mut [u64]);
 
-    /// The index of the lowest one, where there is one.
+    /// [`left_by`](Self::left_by) for counts under 64, which saves a scalar lane the test.
+    #[inline(always)]
+    fn left_within(self, counts: Self) -> Self {
+        self.left_by(counts)
+    }
+
+    /// [`right_by`](Self::right_by) for counts under 64.
+    #[inline(always)]
+    fn right_within(self, counts: Self) -> Self {
+        self.right_by(counts)
+    }
+
+    /// [`low`](Self::low) for counts under 64.
+    #[inline(always)]
+    fn low_within(self, counts: Self) -> Self {
+        self & !self.with(-1).left_within(counts)
+    }
+
+    /// The index of the lowest one, or 64.
     #[inline(always)]
     fn lowest_one(self) -> Self {
         (!self & (self - self.with(1))).count_ones()

@@ -98,7 +98,7 @@ impl<V: Lanes> Lanes for Pair<V> {
 
 impl<V: BitLanes> BitLanes for Pair<V> {
     each_half!(count_ones(), width(), lowest_one(), peek(bytes: Peekable<'_>));
-    half_by_half!(left_by -> Self, right_by -> Self);
+    half_by_half!(left_by -> Self, right_by -> Self, left_within -> Self, right_within -> Self);
 
     #[inline(always)]
     fn scatter(self, index: Self, words: &mut [u64]) {

@@ -181,6 +181,16 @@ impl<I: Isa> BitLanes for One<u64, I> {
     }
 
     #[inline(always)]
+    fn left_within(self, counts: Self) -> Self {
+        Self(self.0.wrapping_shl(counts.0 as u32), self.1)
+    }
+
+    #[inline(always)]
+    fn right_within(self, counts: Self) -> Self {
+        Self(self.0.wrapping_shr(counts.0 as u32), self.1)
+    }
+
+    #[inline(always)]
     fn count_ones(self) -> Self {
         Self(self.0.count_ones().into(), self.1)
     }

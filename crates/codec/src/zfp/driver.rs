@@ -2,13 +2,14 @@
 
 use super::line::Line;
 use super::params::Format;
-use super::planes::{self, Slot};
+use super::planes;
 use super::transform;
 use crate::LINE;
 use crate::bits::BitWriter;
 use crate::blocks::{Blocks, BlocksMut};
 use crate::cube::{for_rank, report_flagged};
 use crate::simd::{Isa, Lanes, Pair, Peekable, Single, Task, Word};
+use crate::streams::Slot;
 
 /// Up to this many blocks are quicker one by one than in mostly empty vectors.
 const FEW_BLOCKS: usize = 2;

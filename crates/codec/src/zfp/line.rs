@@ -5,8 +5,8 @@ use crate::cube::Row;
 /// `L` blocks of `B` coefficients, as headers and bit planes.
 #[repr(C, align(64))]
 pub(super) struct Line<const L: usize, const B: usize> {
-    /// In 1-D and 2-D, plane `k` is the `B` bits from bit `k / B * B` of row `k % B`. In 3-D and
-    /// 4-D, its `j`th word is row `64 * j + k`.
+    /// In 2-D, plane `k` is the 16 bits from bit `k / 16 * 16` of row `k % 16`. In 3-D and 4-D,
+    /// its `j`th word is row `64 * j + k`. In 1-D the rows are the coefficients.
     pub planes: [Row<L>; B],
     /// The header's bits.
     pub head: Row<L>,

@@ -18,14 +18,18 @@ fn butterflies<V: Lanes>(group: &mut [V; 8], count: usize, distance: usize, shif
     if distance >= count || shift >= V::Word::BITS {
         return;
     }
-    let low_fields = group[0].with((u64::MAX / ((1 << shift) + 1)) as i64);
     for pair in 0..count / 2 {
         let low = pair / distance * 2 * distance + pair % distance;
-        let (a, b) = (group[low], group[low + distance]);
-        let difference = (a.right(shift) ^ b) & low_fields;
-        group[low] = a ^ difference.left(shift);
-        group[low + distance] = b ^ difference;
+        (group[low], group[low + distance]) = butterfly(group[low], group[low + distance], shift);
     }
+}
+
+/// Swaps the odd `shift`-bit fields of `a` with the even ones of `b`.
+#[inline(always)]
+pub(super) fn butterfly<V: Lanes>(a: V, b: V, shift: u32) -> (V, V) {
+    let even_fields = a.with((u64::MAX / ((1 << shift) + 1)) as i64);
+    let difference = (a.right(shift) ^ b) & even_fields;
+    (a ^ difference.left(shift), b ^ difference)
 }
 
 #[inline(always)]
@@ -89,8 +93,7 @@ pub(super) fn bytes_to_coefficients<V: ValueLanes, const L: usize, const B: usiz
     }
 }
 
-/// Transposes the bits within the bytes of the eight rows from `first`, or of all four in 1-D.
-/// It is its own inverse.
+/// Transposes the bits within the bytes of the eight rows from `first`. It is its own inverse.
 #[inline(always)]
 pub(super) fn bits<V: Lanes<Word = u64>, const L: usize, const B: usize>(
     isa: V::Isa,
@@ -98,12 +101,12 @@ pub(super) fn bits<V: Lanes<Word = u64>, const L: usize, const B: usize>(
     first: usize,
     lane: usize,
 ) {
-    let rows = &mut rows[first..][..B.min(8)];
+    let rows = &mut rows[first..][..8];
     let mut group = [V::splat(isa, 0); 8];
     for (word, row) in group.iter_mut().zip(rows.iter()) {
         *word = V::load(isa, &row[lane..]);
     }
-    three_stages(&mut group, B.min(8), 1);
+    three_stages(&mut group, 8, 1);
     for (word, row) in group.iter().zip(rows) {
         word.store(&mut row[lane..]);
     }

@@ -6,33 +6,16 @@
 
 use super::{CHUNK, chunks_per_plane, planes_per_word, transpose_planes, words_per_plane};
 use crate::cube::Row;
-use crate::simd::{BitLanes, Mask, Peekable, Word};
+use crate::simd::{BitLanes, Mask};
+use crate::streams::Source;
 use crate::zfp::header::Header;
 use crate::zfp::line::Line;
-use crate::zfp::params::Format;
 
 const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
 
 /// A note holds a count of significant coefficients in this many low bits. Above them is the
-/// plane's position or, in 1-D and 2-D, its first bits.
+/// plane's position or, in 2-D, its first bits.
 const COUNT_BITS: u32 = 9;
-
-/// The bits of one block in each lane.
-#[derive(Clone, Copy)]
-struct Source<'a, V> {
-    bytes: Peekable<'a>,
-    start: V,
-    max_bits: V,
-}
-
-impl<V: BitLanes> Source<'_, V> {
-    /// The 64 bits from `position` in the block, with zeros past its end.
-    #[inline(always)]
-    fn peek(self, position: V) -> V {
-        let left = (self.max_bits - position).max(position.with(0));
-        (self.start + position).peek(self.bytes).low(left)
-    }
-}
 
 /// The front of a scan.
 struct Piece<V: BitLanes> {
@@ -53,10 +36,10 @@ impl<V: BitLanes> Piece<V> {
         let (one, odd) = (window.with(1), window.with(ODD_BITS));
         let ends = (((window.left(1) | odd) - window) ^ odd) & !window;
         let cut = (ends | one.left(62)).lowest_one();
-        let before_cut = window.low(cut);
+        let before_cut = window.low_within(cut);
         let ones = before_cut.count_ones();
         // With an odd count of ones the bit at the cut is a test, and belongs to this piece. In
-        // 1-D and 2-D a scan that reaches the cut has passed the last coefficient anyway.
+        // 2-D a scan that reaches the cut has passed the last coefficient anyway.
         let length = if B < 64 {
             cut - one
         } else {
@@ -123,9 +106,9 @@ fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
             }
             planes_in_window -= 1;
             (window.left(COUNT_BITS) | significant).store(note);
-            window = window.right_by(significant);
+            window = window.right_within(significant);
             let piece = Piece::parse::<B>(window.left(1) | one);
-            window = window.right(1).right_by(piece.length);
+            window = window.right(1).right_within(piece.length);
             position = position + significant + one + piece.length;
             string[0] = string[0] | piece.bits.left_by(string_length);
             string_length = string_length + piece.length;
@@ -175,7 +158,7 @@ fn remove_tests<V: BitLanes, const B: usize>(mut string: [V; 8], significant: V)
         for index in 0..count as u32 {
             let bit = rest & one;
             bits = bits | bit.left(index);
-            rest = rest.right(1).right_by(bit);
+            rest = rest.right(1).right_within(bit);
         }
         scanned[chunk / 2] = scanned[chunk / 2] | bits.left(chunk as u32 % 2 * 32);
         let used = bits.count_ones() + zero.with(count as i64);
@@ -187,25 +170,17 @@ fn remove_tests<V: BitLanes, const B: usize>(mut string: [V; 8], significant: V)
     scanned
 }
 
-/// Reads the header and planes of each block from `lane` on, in a line of words `W`.
+/// Reads the planes below `top` of each block from `lane` on.
 #[inline(always)]
-pub(in crate::zfp) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
-    isa: V::Isa,
-    format: &Format,
-    bytes: Peekable<'_>,
+pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
+    source: Source<'_, V>,
+    header: Header<V>,
+    top: usize,
     line: &mut Line<L, B>,
     lane: usize,
 ) {
-    let zero = V::splat(isa, 0);
-    let (one, all, top) = (zero.with(1), zero.with(B as i64), W::BITS as usize);
-    let max_bits = zero.with(format.params.max_bits.into());
-    let source = Source {
-        bytes,
-        start: V::load(isa, &line.start[lane..]),
-        max_bits,
-    };
-    let header = Header::parse::<W, B>(format, source.peek(zero));
-    header.bits.store(&mut line.head[lane..]);
+    let (isa, zero, max_bits) = (source.start.isa(), source.start.with(0), source.max_bits);
+    let (one, all) = (zero.with(1), zero.with(B as i64));
     let lowest = zero.with(top as i64) - header.precision;
     let scans = follow_tests::<V, L, B>(source, header.length, top, lowest, &mut line.notes, lane);
     let mut scanned = remove_tests::<V, B>(scans.string, scans.significant);

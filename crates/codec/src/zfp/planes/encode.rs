@@ -4,46 +4,8 @@ use super::{
     CHUNK, chunks_per_plane, load_plane, planes_per_word, transpose_planes, words_per_plane,
 };
 use crate::simd::{BitLanes, Mask};
+use crate::streams::Writer;
 use crate::zfp::line::Line;
-
-/// Room for the longest block of `B` coefficients: 64 planes, a test for each and a header.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(in crate::zfp) struct Slot<const B: usize>([u64; B], [u64; 8]);
-
-impl<const B: usize> Slot<B> {
-    pub const WORDS: usize = B + 8;
-    pub const EMPTY: Self = Self([0; B], [0; 8]);
-}
-
-#[allow(unsafe_code)]
-// SAFETY: it is two arrays of words in C layout, so it has no padding and no invalid values.
-unsafe impl<const B: usize> bytemuck::Zeroable for Slot<B> {}
-#[allow(unsafe_code)]
-// SAFETY: as above.
-unsafe impl<const B: usize> bytemuck::Pod for Slot<B> {}
-
-/// Appends to a different slot in each lane.
-struct Writer<'a, V> {
-    slots: &'a mut [u64],
-    first_word: V,
-    length: V,
-    /// The bits of the word that `length` points into.
-    pending: V,
-}
-
-impl<V: BitLanes> Writer<'_, V> {
-    /// Appends `count` bits, at most 64. Higher bits of `code` must be zero.
-    #[inline(always)]
-    fn put(&mut self, code: V, count: V) {
-        let filled = self.length & code.with(63);
-        let word = self.pending | code.left_by(filled);
-        word.scatter(self.first_word + self.length.right(6), self.slots);
-        let room = code.with(64) - filled;
-        self.pending = V::select(count.less(room), word, code.right_by(room));
-        self.length = self.length + count;
-    }
-}
 
 /// Where the planes of the blocks from `lane` on stand.
 struct Planes<'a, V, const L: usize, const B: usize> {
@@ -131,7 +93,7 @@ fn insert_tests<V: BitLanes>(scanned: V, count: usize) -> V {
             let set = !(byte & one.left(bit)).equals(one.with(0));
             piece = V::select(set, piece.left(2) | one.with(3), piece.left(1));
         }
-        string = string.left_by(byte.count_ones() + one.with(bits as i64)) | piece;
+        string = string.left_within(byte.count_ones() + one.with(bits as i64)) | piece;
     }
     string
 }
@@ -159,7 +121,7 @@ fn chunk_code<V: BitLanes, const B: usize>(
         known = before.clamp(0, size);
     }
     reached = reached.max(known);
-    let scan_length = reached - known + bits.low(reached).right_by(known).count_ones();
+    let scan_length = reached - known + bits.low_within(reached).right_within(known).count_ones();
     // The string's tests are all positive, and the last one of a plane must not be.
     let ends_here = after.less(zero.with(scannable + 1));
     let keep = zero.with(-1).low(scan_length);
@@ -167,36 +129,28 @@ fn chunk_code<V: BitLanes, const B: usize>(
     *string = string.right_by(scan_length);
     let tail = V::select(tested, scan.left(1) | one.only(before.less(after)), scan);
     (
-        bits.low(known) | tail.left_by(known),
+        bits.low_within(known) | tail.left_within(known),
         known + one.only(tested) + scan_length,
     )
 }
 
-/// Writes the header and the planes below `top` of each block from `lane` on into its slot, and
-/// sets its length. A block stops at its precision or at `max_bits`; later bits mean nothing.
+/// Writes the planes below `top` of each block from `lane` on, and returns the blocks' lengths. A
+/// block stops at its precision or after `max_bits`; later bits mean nothing.
 #[inline(always)]
-pub(in crate::zfp) fn encode<V: BitLanes, const L: usize, const B: usize>(
-    isa: V::Isa,
+pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
     top: usize,
-    max_bits: u32,
+    precision: V,
+    max_bits: V,
     line: &mut Line<L, B>,
     lane: usize,
-    slots: &mut [u64],
-) {
-    let zero = V::splat(isa, 0);
+    writer: &mut Writer<'_, V>,
+) -> V {
+    let (isa, zero) = (precision.isa(), precision.with(0));
     let (one, all) = (zero.with(1), zero.with(B as i64));
-    let first_words: [u64; L] = std::array::from_fn(|lane| (lane * Slot::<B>::WORDS) as u64);
-    let mut writer = Writer {
-        slots,
-        first_word: V::load(isa, &first_words[lane..]),
-        length: V::load(isa, &line.head_bits[lane..]),
-        pending: V::load(isa, &line.head[lane..]),
-    };
-    let lowest = zero.with(top as i64) - V::load(isa, &line.precision[lane..]);
+    let lowest = zero.with(top as i64) - precision;
     if B < 64 {
         transpose_planes::<V, L, B>(isa, &mut line.planes, 0, lane);
     }
-    let max_bits = zero.with(max_bits.into());
     let mut planes = Planes {
         line,
         lane,
@@ -217,7 +171,7 @@ pub(in crate::zfp) fn encode<V: BitLanes, const L: usize, const B: usize>(
     }
 
     let (mut plane, mut before, mut end) = (top, zero, writer.length);
-    // In 1-D and 2-D several planes are gathered for each write.
+    // In 2-D several planes are gathered for each write.
     let (mut batch, mut batch_bits, mut batched) = (zero, zero, 0);
     loop {
         let live = planes.live(plane, writer.length + batch_bits);
@@ -237,7 +191,7 @@ pub(in crate::zfp) fn encode<V: BitLanes, const L: usize, const B: usize>(
             if scanning {
                 (code, count) = chunk_code::<V, B>(0, code, before, after, &mut strings[0]);
             }
-            (batch, batch_bits) = (batch | code.left_by(batch_bits), batch_bits + count);
+            (batch, batch_bits) = (batch | code.left_within(batch_bits), batch_bits + count);
             batched += 1;
             if batched == planes_per_word(B) {
                 writer.put(batch, batch_bits);
@@ -271,6 +225,5 @@ pub(in crate::zfp) fn encode<V: BitLanes, const L: usize, const B: usize>(
     if B < 64 {
         writer.put(batch, batch_bits);
     }
-    writer.put(zero, zero);
-    end.min(max_bits).store(&mut planes.line.length[lane..]);
+    end
 }

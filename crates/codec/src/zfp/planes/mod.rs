@@ -10,16 +10,73 @@
 //! are one short string: a bit for each coefficient and a test after each one. The tests go into
 //! or come out of that string once per block, and a plane needs only shifts and bit counts to cut
 //! its piece from it or to find where its piece ends.
+//!
+//! Blocks of four have a shortcut that takes sixteen planes at a time: see [`nibbles`].
 
 mod decode;
 mod encode;
+mod nibbles;
 
-pub(super) use decode::decode;
-pub(super) use encode::{Slot, encode};
-
+use super::header::Header;
+use super::line::Line;
+use super::params::Format;
 use super::transpose;
 use crate::cube::Row;
-use crate::simd::{BitLanes, Isa, Lanes};
+use crate::simd::{BitLanes, Isa, Lanes, Peekable, Word};
+use crate::streams::{Source, Writer};
+
+/// Writes the header and the planes below `top` of each block from `lane` on into its slot, and
+/// sets its length.
+#[inline(always)]
+pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
+    isa: V::Isa,
+    top: usize,
+    max_bits: u32,
+    line: &mut Line<L, B>,
+    lane: usize,
+    slots: &mut [u64],
+) {
+    let (head, head_bits) = (
+        V::load(isa, &line.head[lane..]),
+        V::load(isa, &line.head_bits[lane..]),
+    );
+    let (precision, max_bits) = (
+        V::load(isa, &line.precision[lane..]),
+        head.with(max_bits.into()),
+    );
+    let mut writer = Writer::new::<L, B>(slots, lane, head, head_bits);
+    let length = if B == 4 {
+        nibbles::encode(top, precision, max_bits, &line.planes, lane, &mut writer)
+    } else {
+        encode::encode(top, precision, max_bits, line, lane, &mut writer)
+    };
+    writer.finish();
+    length.min(max_bits).store(&mut line.length[lane..]);
+}
+
+/// Reads the header and planes of each block from `lane` on, in a line of words `W`.
+#[inline(always)]
+pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
+    isa: V::Isa,
+    format: &Format,
+    bytes: Peekable<'_>,
+    line: &mut Line<L, B>,
+    lane: usize,
+) {
+    let start = V::load(isa, &line.start[lane..]);
+    let source = Source {
+        bytes,
+        start,
+        max_bits: start.with(format.params.max_bits.into()),
+    };
+    let header = Header::parse::<W, B>(format, start.peek(bytes));
+    header.bits.store(&mut line.head[lane..]);
+    if B == 4 {
+        nibbles::decode(source, header, W::BITS as usize, &mut line.planes, lane);
+    } else {
+        decode::decode(source, header, W::BITS as usize, line, lane);
+    }
+}
 
 /// The 64-bit words in one plane.
 const fn words_per_plane(block: usize) -> usize {
@@ -33,7 +90,7 @@ const fn chunks_per_plane(block: usize) -> usize {
     block.div_ceil(CHUNK)
 }
 
-/// In 1-D and 2-D, how many planes always fit in 64 bits. A plane takes at most `block` bits apart
+/// In 2-D, how many planes always fit in 64 bits. A plane takes at most `block` bits apart
 /// from its tests after ones, of which a block has at most `block - 1`.
 const fn planes_per_word(block: usize) -> usize {
     if block < 64 { (65 - block) / block } else { 1 }
@@ -55,7 +112,7 @@ fn load_plane<V: BitLanes, const L: usize, const B: usize>(
     row.right((plane / B * B) as u32) & row.with((1 << (B % 64)) - 1)
 }
 
-/// Runs the bit half of the transpose on the eight planes from `plane`, or in 1-D and 2-D on all.
+/// Runs the bit half of the transpose on the eight planes from `plane`, or in 2-D on all.
 #[inline(always)]
 fn transpose_planes<V: BitLanes, const L: usize, const B: usize>(
     isa: V::Isa,

@@ -1,0 +1,82 @@
+//! A bit stream in each lane: one block's bits, being read or written.
+
+use crate::simd::{BitLanes, Peekable};
+
+/// The bits of one block in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a, V> {
+    pub bytes: Peekable<'a>,
+    pub start: V,
+    pub max_bits: V,
+}
+
+impl<V: BitLanes> Source<'_, V> {
+    /// The 64 bits from `position` in the block, with zeros past its end.
+    #[inline(always)]
+    pub fn peek(self, position: V) -> V {
+        let left = (self.max_bits - position).max(position.with(0));
+        (self.start + position).peek(self.bytes).low(left)
+    }
+}
+
+/// Room for the longest block of `B` values: 64 bits for each, and headers and tests.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Slot<const B: usize>([u64; B], [u64; 8]);
+
+impl<const B: usize> Slot<B> {
+    pub const WORDS: usize = B + 8;
+    pub const EMPTY: Self = Self([0; B], [0; 8]);
+}
+
+#[allow(unsafe_code)]
+// SAFETY: it is two arrays of words in C layout, so it has no padding and no invalid values.
+unsafe impl<const B: usize> bytemuck::Zeroable for Slot<B> {}
+#[allow(unsafe_code)]
+// SAFETY: as above.
+unsafe impl<const B: usize> bytemuck::Pod for Slot<B> {}
+
+/// Appends to a different [`Slot`] in each lane.
+pub(crate) struct Writer<'a, V> {
+    slots: &'a mut [u64],
+    first_word: V,
+    pub length: V,
+    /// The bits of the word that `length` points into.
+    pending: V,
+}
+
+impl<'a, V: BitLanes> Writer<'a, V> {
+    /// Starts the slots from `lane` on, of `L` in all, with a header of under 64 bits.
+    #[inline(always)]
+    pub fn new<const L: usize, const B: usize>(
+        slots: &'a mut [u64],
+        lane: usize,
+        header: V,
+        length: V,
+    ) -> Self {
+        let first_words: [u64; L] = std::array::from_fn(|lane| (lane * Slot::<B>::WORDS) as u64);
+        Self {
+            slots,
+            first_word: V::load(header.isa(), &first_words[lane..]),
+            length,
+            pending: header,
+        }
+    }
+
+    /// Appends `count` bits, at most 64. Higher bits of `code` must be zero.
+    #[inline(always)]
+    pub fn put(&mut self, code: V, count: V) {
+        let filled = self.length & code.with(63);
+        let word = self.pending | code.left_within(filled);
+        word.scatter(self.first_word + self.length.right(6), self.slots);
+        let room = code.with(63) - filled;
+        self.pending = V::select(room.less(count), code.right(1).right_within(room), word);
+        self.length = self.length + count;
+    }
+
+    #[inline(always)]
+    pub fn finish(self) {
+        self.pending
+            .scatter(self.first_word + self.length.right(6), self.slots);
+    }
+}
