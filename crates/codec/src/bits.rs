@@ -45,9 +45,13 @@ impl<'a> BitWriter<'a> {
     pub fn put_words(&mut self, words: &[u64], count: usize) {
         let (whole, rest) = (&words[..count / 64], count as u32 % 64);
         let (target, _) = self.bytes[self.offset..][..8 * whole.len()].as_chunks_mut::<8>();
-        for (target, word) in target.iter_mut().zip(whole) {
-            *target = (self.pending | word << self.filled).to_le_bytes();
-            self.pending = word >> 1 >> (63 - self.filled);
+        if let ([first, later @ ..], [.., last]) = (target, whole) {
+            let (up, down) = (self.filled, 63 - self.filled);
+            *first = (self.pending | whole[0] << up).to_le_bytes();
+            for ((target, word), before) in later.iter_mut().zip(&whole[1..]).zip(whole) {
+                *target = (word << up | before >> 1 >> down).to_le_bytes();
+            }
+            self.pending = last >> 1 >> down;
         }
         self.offset += 8 * whole.len();
         if rest > 0 {

@@ -147,7 +147,7 @@ impl<W: Pod> BlocksMut<'_, W> {
     /// the next multiple of `lanes` blocks, which must divide `L`.
     #[inline(always)]
     pub(crate) fn for_each_line<const B: usize, const L: usize>(
-        self,
+        &mut self,
         lanes: usize,
         mut fill: impl FnMut(Range<usize>, RowsMut<'_, W, B>),
     ) {

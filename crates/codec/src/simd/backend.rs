@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use fearless_simd::Level;
 
 use super::Isa;
-use super::scalar::Portable;
 
 /// A set of vector instructions. All back ends give the same bits and values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,7 +102,7 @@ impl Backend {
         if let (Self::Neon, Some(isa)) = (self, Level::new().as_neon()) {
             return task.run(isa);
         }
-        task.run(Portable)
+        task.run(fearless_simd::Fallback::new())
     }
 }
 

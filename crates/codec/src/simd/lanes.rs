@@ -4,6 +4,8 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
 use bytemuck::Pod;
 
+use super::Peekable;
+
 /// The unsigned integer in one lane.
 pub trait Word: Pod + Into<u64> + Send + Sync {
     const BITS: u32;
@@ -135,6 +137,14 @@ pub trait BitLanes: Lanes<Word = u64> {
     /// Writes each lane to `words[index]`, or to the last word if the index is past it.
     fn scatter(self, index: Self, words: &mut [u64]);
 
+    /// The first lane.
+    #[inline(always)]
+    fn first(self) -> u64 {
+        let mut words = [0; crate::LINE];
+        self.store(&mut words);
+        words[0]
+    }
+
     /// [`left_by`](Self::left_by) for counts under 64, which saves a scalar lane the test.
     #[inline(always)]
     fn left_within(self, counts: Self) -> Self {
@@ -163,35 +173,5 @@ pub trait BitLanes: Lanes<Word = u64> {
     #[inline(always)]
     fn low(self, counts: Self) -> Self {
         self & !self.with(-1).left_by(counts)
-    }
-}
-
-/// Bytes that are long enough for the one load that [`BitLanes::peek`] makes per lane.
-#[derive(Clone, Copy)]
-pub struct Peekable<'a>(&'a [u8]);
-
-impl<'a> Peekable<'a> {
-    pub const LOAD: usize = 16;
-
-    /// Borrows `bytes`, or their copy in `spare` if they are too short.
-    #[inline(always)]
-    pub fn new(bytes: &'a [u8], spare: &'a mut [u8; Peekable::LOAD]) -> Self {
-        if bytes.len() >= Self::LOAD {
-            return Self(bytes);
-        }
-        *spare = [0; Self::LOAD];
-        spare[..bytes.len()].copy_from_slice(bytes);
-        Self(spare)
-    }
-
-    #[inline(always)]
-    pub(super) fn start(self) -> *const u8 {
-        self.0.as_ptr()
-    }
-
-    /// The last offset at which a load stays inside the bytes.
-    #[inline(always)]
-    pub(super) fn last_load(self) -> u64 {
-        (self.0.len() - Self::LOAD) as u64
     }
 }

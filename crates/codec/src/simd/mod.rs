@@ -10,17 +10,16 @@ mod lanes;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 mod neon;
 mod pair;
+mod peekable;
+mod portable;
 mod scalar;
-#[cfg(any(
-    target_arch = "x86_64",
-    all(target_arch = "aarch64", target_endian = "little")
-))]
 mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub use backend::Backend;
 pub(crate) use backend::Task;
-pub(crate) use lanes::{BitLanes, Isa, Lanes, Mask, Peekable, ValueLanes, Word};
+pub(crate) use lanes::{BitLanes, Isa, Lanes, Mask, ValueLanes, Word};
 pub(crate) use pair::Pair;
+pub(crate) use peekable::Peekable;
 pub(crate) use scalar::Single;

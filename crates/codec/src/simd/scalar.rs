@@ -1,24 +1,10 @@
-//! A single lane in an ordinary register: the portable back end, and the path for one block.
+//! A single lane in an ordinary register: the path for one block, and for bit streams where
+//! vectors have no gather.
 
 use std::hint::select_unpredictable;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
 use super::{BitLanes, Isa, Lanes, Mask, Peekable, ValueLanes};
-
-/// Plain Rust, for any CPU.
-#[derive(Clone, Copy)]
-pub struct Portable;
-
-impl Isa for Portable {
-    type Lanes32 = One<u32, Self>;
-    type Lanes64 = One<u64, Self>;
-    type Bits = One<u64, Self>;
-
-    #[inline]
-    fn run<R>(self, task: impl FnOnce() -> R) -> R {
-        task()
-    }
-}
 
 /// One lane at a time, compiled with the scalar bit instructions that come with `I`.
 #[derive(Clone, Copy)]
@@ -207,26 +193,11 @@ impl<I: Isa> BitLanes for One<u64, I> {
 
     #[inline(always)]
     fn peek(self, bytes: Peekable<'_>) -> Self {
-        let offset = (self.0 / 8).min(bytes.last_load());
-        // SAFETY: `offset` is at most `last_load`, so the 16 bytes lie inside the slice.
-        let loaded = unsafe { bytes.start().add(offset as usize).cast::<[u8; 16]>().read() };
-        let loaded = u128::from_le_bytes(loaded);
-        let word = if self.0 / 8 <= bytes.last_load() {
-            loaded >> (self.0 % 8)
-        } else {
-            past_the_last_load(loaded, self.0 - 8 * offset)
-        };
-        Self(word as u64, self.1)
+        Self(bytes.peek_64(self.0 as usize), self.1)
     }
 
     #[inline(always)]
     fn scatter(self, index: Self, words: &mut [u64]) {
         words[(index.0 as usize).min(words.len() - 1)] = self.0;
     }
-}
-
-#[cold]
-#[inline(always)]
-fn past_the_last_load(loaded: u128, shift: u64) -> u128 {
-    loaded.unbounded_shr(shift.min(128) as u32)
 }

@@ -18,6 +18,32 @@ vector_lanes!(Avx512, u32, u32x16, i32x16, f32x16, mask32x16);
 vector_lanes!(Avx512, u64, u64x8, i64x8, f64x8, mask64x8);
 isa_with_lanes!(Avx512, u32x16, u64x8, u64x8<Self>);
 
+/// Defines a variable shift as one instruction. The intrinsics are compiled as a comparison and a
+/// blend around the shift, which the optimiser often fails to put together again.
+macro_rules! variable_shift {
+    ($name:ident, $instruction:literal, $feature:literal, $vector:ty, $class:ident) => {
+        #[inline]
+        #[target_feature(enable = $feature)]
+        fn $name(words: $vector, counts: $vector) -> $vector {
+            let shifted;
+            // SAFETY: the instruction only reads and writes these registers.
+            unsafe {
+                std::arch::asm!(
+                    concat!($instruction, " {}, {}, {}"),
+                    lateout($class) shifted, in($class) words, in($class) counts,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            shifted
+        }
+    };
+}
+
+variable_shift!(left_256, "vpsllvq", "avx2", __m256i, ymm_reg);
+variable_shift!(right_256, "vpsrlvq", "avx2", __m256i, ymm_reg);
+variable_shift!(left_512, "vpsllvq", "avx512f", __m512i, zmm_reg);
+variable_shift!(right_512, "vpsrlvq", "avx512f", __m512i, zmm_reg);
+
 /// The operations that differ between the two only in the width of their instructions.
 macro_rules! common_bit_operations {
     ($len:literal, $left:ident, $right:ident) => {
@@ -87,8 +113,8 @@ unsafe fn load_two<const N: usize>(start: *const u8, offsets: &[u64; N], first: 
     // SAFETY: the caller's promises.
     unsafe {
         let (low, high) = (
-            start.add(spilled(offsets, first)),
-            start.add(spilled(offsets, first + 2)),
+            start.add(offsets[first] as usize),
+            start.add(offsets[first + 2] as usize),
         );
         _mm256_loadu2_m128i(high.cast(), low.cast())
     }
@@ -98,6 +124,7 @@ impl LoadPairs for u64x4<Avx2> {
     #[inline(always)]
     unsafe fn load_pairs(isa: Avx2, start: *const u8, offsets: Self) -> [Self; 2] {
         let offsets: [u64; 4] = offsets.into();
+
         // SAFETY: the caller vouches for the bytes, and `isa` for the instructions.
         unsafe {
             let (even, odd) = (load_two(start, &offsets, 0), load_two(start, &offsets, 1));
@@ -113,6 +140,7 @@ impl LoadPairs for u64x8<Avx512> {
     #[inline(always)]
     unsafe fn load_pairs(isa: Avx512, start: *const u8, offsets: Self) -> [Self; 2] {
         let offsets: [u64; 8] = offsets.into();
+
         // SAFETY: the caller vouches for the bytes, and `isa` for the instructions.
         unsafe {
             let even = _mm512_castsi256_si512(load_two(start, &offsets, 0));
@@ -128,7 +156,7 @@ impl LoadPairs for u64x8<Avx512> {
 }
 
 impl BitLanes for u64x4<Avx2> {
-    common_bit_operations!(4, _mm256_sllv_epi64, _mm256_srlv_epi64);
+    common_bit_operations!(4, left_256, right_256);
 
     #[inline(always)]
     fn width(self) -> Self {
@@ -144,7 +172,7 @@ impl BitLanes for u64x4<Avx2> {
 }
 
 impl BitLanes for u64x8<Avx512> {
-    common_bit_operations!(8, _mm512_sllv_epi64, _mm512_srlv_epi64);
+    common_bit_operations!(8, left_512, right_512);
 
     #[inline(always)]
     fn width(self) -> Self {

@@ -121,14 +121,14 @@ pub(super) enum Starts<'a> {
     Listed(&'a [u32]),
 }
 
-pub(super) struct Decode<'a, W> {
-    pub format: Format,
+pub(super) struct Decode<'a, 'b, W> {
+    pub format: &'a Format,
     pub bytes: &'a [u8],
     pub starts: Starts<'a>,
-    pub blocks: BlocksMut<'a, W>,
+    pub blocks: &'a mut BlocksMut<'b, W>,
 }
 
-impl<W: Word> Task for Decode<'_, W> {
+impl<W: Word> Task for &mut Decode<'_, '_, W> {
     type Output = ();
 
     #[inline]
@@ -142,18 +142,13 @@ impl<W: Word> Task for Decode<'_, W> {
 }
 
 #[inline(never)]
-fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Decode<'_, W>) {
-    let Decode {
-        format,
-        bytes,
-        starts,
-        blocks,
-    } = job;
+fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Decode<'_, '_, W>) {
+    let (format, bytes, starts) = (job.format, job.bytes, job.starts);
     let mut spare = [0; Peekable::LOAD];
     let bytes = Peekable::new(bytes, &mut spare);
     let mut line = Line::<L, B>::EMPTY;
     let (lanes, bit_lanes) = (<W::Lanes<I>>::LEN, I::Bits::LEN);
-    blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
+    job.blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
         // Spare lanes repeat the last block, so that they are done when it is.
         for (lane, start) in line.start.iter_mut().enumerate() {
             let block = (range.start + lane).min(range.end - 1);
@@ -170,12 +165,12 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Decode<'
                 if L > 1 && bit_lanes > 1 {
                     for lane in (0..range.len()).step_by(2 * bit_lanes) {
                         planes::decode::<Pair<I::Bits>, W, L, B>(
-                            isa, &format, bytes, &mut line, lane,
+                            isa, format, bytes, &mut line, lane,
                         );
                     }
                 } else {
                     for lane in 0..range.len() {
-                        planes::decode::<I::Bits, W, L, B>(isa, &format, bytes, &mut line, lane);
+                        planes::decode::<I::Bits, W, L, B>(isa, format, bytes, &mut line, lane);
                     }
                 }
             },
@@ -184,7 +179,7 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Decode<'
             #[inline(always)]
             || {
                 for first in (0..range.len()).step_by(lanes) {
-                    transform::inverse::<W::Lanes<I>, L, B>(isa, &format, &line, first, &mut rows);
+                    transform::inverse::<W::Lanes<I>, L, B>(isa, format, &line, first, &mut rows);
                 }
             },
         );

@@ -117,7 +117,7 @@ impl<T: Scalar> ZfpCoder<T> {
     pub fn decode(&self, bits: &[u8], first_bit: usize, blocks: BlocksMut<'_, T>) {
         assert_eq!(blocks.rank(), self.rank);
         decode(
-            self.format,
+            &self.format,
             bits,
             Starts::Regular(first_bit),
             blocks.into_words(),
@@ -129,7 +129,7 @@ impl<T: Scalar> ZfpCoder<T> {
     pub fn decode_at(&self, bits: &[u8], starts: &[u32], blocks: BlocksMut<'_, T>) {
         assert_eq!(blocks.rank(), self.rank);
         decode(
-            self.format,
+            &self.format,
             bits,
             Starts::Listed(starts),
             blocks.into_words(),
@@ -153,20 +153,30 @@ fn encode<'a>(format: Format, blocks: AnyBlocks<'a>, sink: Sink<'_, 'a>) {
     }
 }
 
-#[inline(never)]
-fn decode<'a>(format: Format, bytes: &'a [u8], starts: Starts<'a>, blocks: AnyBlocksMut<'a>) {
+#[inline(always)]
+fn decode(format: &Format, bytes: &[u8], starts: Starts<'_>, mut blocks: AnyBlocksMut<'_>) {
     match blocks {
-        AnyBlocksMut::Narrow(blocks) => Backend::current().dispatch(Decode {
+        AnyBlocksMut::Narrow(ref mut blocks) => decode_narrow(&mut Decode {
             format,
             bytes,
             starts,
             blocks,
         }),
-        AnyBlocksMut::Wide(blocks) => Backend::current().dispatch(Decode {
+        AnyBlocksMut::Wide(ref mut blocks) => decode_wide(&mut Decode {
             format,
             bytes,
             starts,
             blocks,
         }),
     }
+}
+
+#[inline(never)]
+fn decode_narrow(job: &mut Decode<'_, '_, u32>) {
+    Backend::current().dispatch(job);
+}
+
+#[inline(never)]
+fn decode_wide(job: &mut Decode<'_, '_, u64>) {
+    Backend::current().dispatch(job);
 }

@@ -46,6 +46,17 @@ fn group_size<W: Word, const B: usize>() -> (usize, usize) {
     (coefficients, coefficients.min(W::BITS as usize / 8))
 }
 
+/// Where in the block each group's coefficients are.
+const fn group_places<const B: usize>() -> [[u32; 8]; 32] {
+    let mut places = [[0; 8]; 32];
+    let mut rank = 0;
+    while rank < B {
+        places[rank / 64 * 8 + rank % 8][rank / 8 % 8] = position::<B>(rank) as u32;
+        rank += 1;
+    }
+    places
+}
+
 #[inline(always)]
 pub(super) fn coefficients_to_bytes<V: ValueLanes, const L: usize, const B: usize>(
     block: &[V; B],
@@ -55,10 +66,13 @@ pub(super) fn coefficients_to_bytes<V: ValueLanes, const L: usize, const B: usiz
     let (count, row_count) = group_size::<V::Word, B>();
     let odd = block[0].with(ODD_BITS);
     for index in 0..B / count {
-        let first = index / 8 * 64 + index % 8;
+        let (first, places) = (
+            index / 8 * 64 + index % 8,
+            &const { group_places::<B>() }[index],
+        );
         let mut group = [odd.with(0); 8];
         for (member, word) in group[..count].iter_mut().enumerate() {
-            *word = (block[position::<B>(first + 8 * member)] + odd) ^ odd;
+            *word = (block[places[member] as usize % B] + odd) ^ odd;
         }
         three_stages(&mut group, count, 8);
         for member in 0..row_count {
@@ -77,7 +91,10 @@ pub(super) fn bytes_to_coefficients<V: ValueLanes, const L: usize, const B: usiz
     let (count, row_count) = group_size::<V::Word, B>();
     let odd = block[0].with(ODD_BITS);
     for index in 0..B / count {
-        let first = index / 8 * 64 + index % 8;
+        let (first, places) = (
+            index / 8 * 64 + index % 8,
+            &const { group_places::<B>() }[index],
+        );
         let mut group = [odd.with(0); 8];
         for member in 0..row_count {
             let [low, high] = V::load_wide(odd.isa(), &rows[first + 8 * member][lane..]);
@@ -88,7 +105,7 @@ pub(super) fn bytes_to_coefficients<V: ValueLanes, const L: usize, const B: usiz
         }
         three_stages(&mut group, count, 8);
         for (member, &word) in group[..count].iter().enumerate() {
-            block[position::<B>(first + 8 * member)] = (word ^ odd) - odd;
+            block[places[member] as usize % B] = (word ^ odd) - odd;
         }
     }
 }

@@ -4,7 +4,7 @@
 //! scans. Their tests are then removed, and a second pass, whose steps do not wait for each other,
 //! puts the planes together.
 
-use super::{CHUNK, chunks_per_plane, planes_per_word, transpose_planes, words_per_plane};
+use super::{CHUNK, chunks_per_plane, planes_per_word, words_per_plane};
 use crate::cube::Row;
 use crate::simd::{BitLanes, Mask};
 use crate::streams::Source;
@@ -36,7 +36,7 @@ impl<V: BitLanes> Piece<V> {
         let (one, odd) = (window.with(1), window.with(ODD_BITS));
         let ends = (((window.left(1) | odd) - window) ^ odd) & !window;
         let cut = (ends | one.left(62)).lowest_one();
-        let before_cut = window.low_within(cut);
+        let before_cut = window.low(cut);
         let ones = before_cut.count_ones();
         // With an odd count of ones the bit at the cut is a test, and belongs to this piece. In
         // 2-D a scan that reaches the cut has passed the last coefficient anyway.
@@ -106,9 +106,9 @@ fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
             }
             planes_in_window -= 1;
             (window.left(COUNT_BITS) | significant).store(note);
-            window = window.right_within(significant);
+            window = window.right_by(significant);
             let piece = Piece::parse::<B>(window.left(1) | one);
-            window = window.right(1).right_within(piece.length);
+            window = window.right(1).right_by(piece.length);
             position = position + significant + one + piece.length;
             string[0] = string[0] | piece.bits.left_by(string_length);
             string_length = string_length + piece.length;
@@ -158,7 +158,7 @@ fn remove_tests<V: BitLanes, const B: usize>(mut string: [V; 8], significant: V)
         for index in 0..count as u32 {
             let bit = rest & one;
             bits = bits | bit.left(index);
-            rest = rest.right(1).right_within(bit);
+            rest = rest.right(1).right_by(bit);
         }
         scanned[chunk / 2] = scanned[chunk / 2] | bits.left(chunk as u32 % 2 * 32);
         let used = bits.count_ones() + zero.with(count as i64);
@@ -170,7 +170,7 @@ fn remove_tests<V: BitLanes, const B: usize>(mut string: [V; 8], significant: V)
     scanned
 }
 
-/// Reads the planes below `top` of each block from `lane` on.
+/// Reads the planes below `top` of each block from `lane` on, and returns the lowest one reached.
 #[inline(always)]
 pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
     source: Source<'_, V>,
@@ -178,7 +178,7 @@ pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
     top: usize,
     line: &mut Line<L, B>,
     lane: usize,
-) {
+) -> usize {
     let (isa, zero, max_bits) = (source.start.isa(), source.start.with(0), source.max_bits);
     let (one, all) = (zero.with(1), zero.with(B as i64));
     let lowest = zero.with(top as i64) - header.precision;
@@ -202,11 +202,6 @@ pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
     // Untested planes follow each other, so each is a fixed distance from this position.
     let mut untested = tail - scans.tested_planes.left(B.ilog2());
 
-    if B < 64 {
-        line.planes
-            .iter_mut()
-            .for_each(|row| zero.store(&mut row[lane..]));
-    }
     let (mut plane, mut window) = (top, zero);
     loop {
         let kept = lowest.less(zero.with(plane as i64));
@@ -262,17 +257,7 @@ pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
         window = window.right(B as u32 % 64);
     }
 
-    if B < 64 {
-        return transpose_planes::<V, L, B>(isa, &mut line.planes, 0, lane);
-    }
-    for unreached in 0..plane {
-        for word in 0..words_per_plane(B) {
-            store_plane(zero, &mut line.planes, unreached, word, lane);
-        }
-    }
-    for group in plane / 8..top / 8 {
-        transpose_planes::<V, L, B>(isa, &mut line.planes, 8 * group, lane);
-    }
+    plane
 }
 
 #[inline(always)]

@@ -93,7 +93,7 @@ fn insert_tests<V: BitLanes>(scanned: V, count: usize) -> V {
             let set = !(byte & one.left(bit)).equals(one.with(0));
             piece = V::select(set, piece.left(2) | one.with(3), piece.left(1));
         }
-        string = string.left_within(byte.count_ones() + one.with(bits as i64)) | piece;
+        string = string.left_by(byte.count_ones() + one.with(bits as i64)) | piece;
     }
     string
 }
@@ -121,7 +121,7 @@ fn chunk_code<V: BitLanes, const B: usize>(
         known = before.clamp(0, size);
     }
     reached = reached.max(known);
-    let scan_length = reached - known + bits.low_within(reached).right_within(known).count_ones();
+    let scan_length = reached - known + bits.low(reached).right_by(known).count_ones();
     // The string's tests are all positive, and the last one of a plane must not be.
     let ends_here = after.less(zero.with(scannable + 1));
     let keep = zero.with(-1).low(scan_length);
@@ -129,7 +129,7 @@ fn chunk_code<V: BitLanes, const B: usize>(
     *string = string.right_by(scan_length);
     let tail = V::select(tested, scan.left(1) | one.only(before.less(after)), scan);
     (
-        bits.low_within(known) | tail.left_within(known),
+        bits.low(known) | tail.left_by(known),
         known + one.only(tested) + scan_length,
     )
 }
@@ -191,7 +191,7 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
             if scanning {
                 (code, count) = chunk_code::<V, B>(0, code, before, after, &mut strings[0]);
             }
-            (batch, batch_bits) = (batch | code.left_within(batch_bits), batch_bits + count);
+            (batch, batch_bits) = (batch | code.left_by(batch_bits), batch_bits + count);
             batched += 1;
             if batched == planes_per_word(B) {
                 writer.put(batch, batch_bits);

@@ -11,11 +11,13 @@
 //! or come out of that string once per block, and a plane needs only shifts and bit counts to cut
 //! its piece from it or to find where its piece ends.
 //!
-//! Blocks of four have a shortcut that takes sixteen planes at a time: see [`nibbles`].
+//! Blocks of four have a shortcut that takes sixteen planes at a time: see [`nibbles`]. A single
+//! lane does better with [`tables`].
 
 mod decode;
 mod encode;
 mod nibbles;
+mod tables;
 
 use super::header::Header;
 use super::line::Line;
@@ -47,6 +49,8 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
     let mut writer = Writer::new::<L, B>(slots, lane, head, head_bits);
     let length = if B == 4 {
         nibbles::encode(top, precision, max_bits, &line.planes, lane, &mut writer)
+    } else if V::LEN == 1 {
+        tables::encode(top, max_bits.first(), line, lane, &mut writer)
     } else {
         encode::encode(top, precision, max_bits, line, lane, &mut writer)
     };
@@ -71,10 +75,49 @@ pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
     };
     let header = Header::parse::<W, B>(format, start.peek(bytes));
     header.bits.store(&mut line.head[lane..]);
+    let top = W::BITS as usize;
     if B == 4 {
-        nibbles::decode(source, header, W::BITS as usize, &mut line.planes, lane);
+        return nibbles::decode(source, header, top, &mut line.planes, lane);
+    }
+    if B < 64 {
+        line.planes
+            .iter_mut()
+            .for_each(|row| start.with(0).store(&mut row[lane..]));
+    }
+    let reached = if V::LEN == 1 {
+        let mut reader = reader_after(source, header);
+        tables::decode(
+            &mut reader,
+            top,
+            header.precision.first() as usize,
+            &mut line.planes,
+            lane,
+        )
     } else {
-        decode::decode(source, header, W::BITS as usize, line, lane);
+        decode::decode(source, header, top, line, lane)
+    };
+    if B < 64 {
+        return transpose_planes::<V, L, B>(isa, &mut line.planes, 0, lane);
+    }
+    for rows in line.planes.chunks_exact_mut(64) {
+        rows[..reached]
+            .iter_mut()
+            .for_each(|row| start.with(0).store(&mut row[lane..]));
+    }
+    for group in reached / 8..top / 8 {
+        transpose_planes::<V, L, B>(isa, &mut line.planes, 8 * group, lane);
+    }
+}
+
+/// A reader for the first lane's planes.
+#[inline(always)]
+fn reader_after<V: BitLanes>(source: Source<'_, V>, header: Header<V>) -> tables::Reader<'_> {
+    let end = (source.start + source.max_bits).first() as usize;
+    let position = end.min((source.start + header.length).first() as usize);
+    tables::Reader {
+        bytes: source.bytes,
+        position,
+        end,
     }
 }
 

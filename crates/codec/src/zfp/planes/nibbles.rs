@@ -198,7 +198,7 @@ impl<V: BitLanes> Reader<V> {
     fn run<const N: u32>(&mut self, live: V::Mask) {
         let zero = self.word.with(0);
         let (one, here) = (zero.with(1), self.stage.equals(zero.with(N.into())));
-        if !(live & here).any() {
+        if !(live & here & self.position.less(self.max_bits)).any() {
             return;
         }
         let room = zero.with(16) - self.planes;
