@@ -99,9 +99,11 @@ fn encode_planes<I: Isa, const L: usize, const B: usize>(
     isa.run(
         #[inline(always)]
         || {
-            for lane in (0..count).step_by(I::Bits::LEN) {
-                planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots);
-            }
+            if L > 1 && B <= 16 && I::Bits::LEN > 1 {
+ for lane in (0..count).step_by(2 * I::Bits::LEN) {
+planes::encode::<Pair<I::Bits>, L, B>(isa, top, max_bits, line, lane, slots); }
+} else { for lane in (0..count).step_by(I::Bits::LEN) {
+planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots); } }
             for (slot, &length) in slots
                 .chunks_exact(Slot::<B>::WORDS)
                 .zip(&line.length[..count])
@@ -162,7 +164,7 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
         isa.run(
             #[inline(always)]
             || {
-                if L > 1 && bit_lanes > 1 {
+                if L > 1 && (bit_lanes > 1 || B == 4) {
                     for lane in (0..range.len()).step_by(2 * bit_lanes) {
                         planes::decode::<Pair<I::Bits>, W, L, B>(
                             isa, format, bytes, &mut line, lane,
