@@ -22,9 +22,10 @@ pub mod iter {
 }
 
 pub use array::{Array, Array1, Array2, Array3, Array4};
-pub use array::{ArrayIndex, CollectArray, Reader, Shape, Storage, View, ViewMut};
+pub use array::{ArrayIndex, CollectArray, Reader, Region, Shape, Storage, View, ViewMut};
 pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
 pub use kernels::{Edge, Halo, Operands, Output, Stencil, StencilInputs, Zip};
 pub use mode::Mode;
+pub use zfarray_codec::Backend;

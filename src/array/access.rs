@@ -65,10 +65,10 @@ macro_rules! reading_methods {
         /// If the box does not lie within the shape.
         pub fn slice(
             &self,
-            region: [std::ops::Range<usize>; $rank],
+            region: impl $crate::Region<$rank>,
         ) -> $crate::Result<$crate::View<$life, T, D, $rank>> {
             let view = self.view();
-            Ok($crate::View::new(view.cached, view.frame.slice(&region)?))
+            Ok($crate::View::new(view.cached, view.frame.slice(region)?))
         }
 
         /// Decodes a box into `out`, in row-major order.
@@ -77,7 +77,7 @@ macro_rules! reading_methods {
         /// If the box does not lie within the shape, or `out` has another length.
         pub fn read_region(
             &self,
-            region: [std::ops::Range<usize>; $rank],
+            region: impl $crate::Region<$rank>,
             out: &mut [T],
         ) -> $crate::Result<()> {
             let view = self.slice(region)?;
@@ -92,7 +92,7 @@ macro_rules! reading_methods {
         /// If the box does not lie within the shape.
         pub fn with_region<U>(
             &self,
-            region: [std::ops::Range<usize>; $rank],
+            region: impl $crate::Region<$rank>,
             read: impl FnOnce(&[T]) -> U,
         ) -> $crate::Result<U> {
             Ok(read(&self.slice(region)?.to_vec()))
@@ -152,11 +152,11 @@ macro_rules! writing_methods {
         /// If the box does not lie within the shape, or `values` has another length.
         pub fn write_region(
             &mut self,
-            region: [std::ops::Range<usize>; $rank],
+            region: impl $crate::Region<$rank>,
             values: &[T],
         ) -> $crate::Result<()> {
             let (cached, frame) = self.parts_mut();
-            let frame = frame.slice(&region)?;
+            let frame = frame.slice(region)?;
             $crate::array::frame::check_len(frame.shape, values.len())?;
             cached.write_tile(&frame.tile(), values);
             Ok(())
@@ -169,9 +169,10 @@ macro_rules! writing_methods {
         /// If the box does not lie within the shape.
         pub fn with_region_mut<U>(
             &mut self,
-            region: [std::ops::Range<usize>; $rank],
+            region: impl $crate::Region<$rank>,
             change: impl FnOnce(&mut [T]) -> U,
         ) -> $crate::Result<U> {
+            let region = region.ranges(self.shape());
             let mut values = self.slice(region.clone())?.to_vec();
             let result = change(&mut values);
             self.write_region(region, &values).map(|()| result)
@@ -189,10 +190,10 @@ macro_rules! writing_methods {
         /// If the box does not lie within the shape.
         pub fn slice_mut(
             &mut self,
-            region: [std::ops::Range<usize>; $rank],
+            region: impl $crate::Region<$rank>,
         ) -> $crate::Result<$crate::ViewMut<'_, T, D, $rank>> {
             let (cached, frame) = self.parts_mut();
-            Ok($crate::ViewMut::new(cached, frame.slice(&region)?))
+            Ok($crate::ViewMut::new(cached, frame.slice(region)?))
         }
 
         /// The most decoded bytes that indexing may hold now, on the heap and in the window.

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::ArrayIndex;
+use super::{ArrayIndex, Region};
 use crate::error::{Error, Result};
 use crate::shape::{Geometry, Tile};
 
@@ -57,8 +57,8 @@ impl<const D: usize, const R: usize> Frame<D, R> {
         Tile::new(self.origin, self.spread(self.shape, 1))
     }
 
-    pub fn slice(&self, region: &[Range<usize>; R]) -> Result<Self> {
-        let part = Geometry::new(self.shape)?.check_region(region)?;
+    pub fn slice(&self, region: impl Region<R>) -> Result<Self> {
+        let part = Geometry::new(self.shape)?.check_region(&region.ranges(self.shape))?;
         let steps = self.spread(part.origin, 0);
         Ok(Self {
             origin: from_fn(|axis| self.origin[axis] + steps[axis]),
@@ -72,7 +72,7 @@ impl<const D: usize, const R: usize> Frame<D, R> {
         self.check_axis(axis)?;
         let mut region = self.shape.map(|length| 0..length);
         region[axis] = range;
-        self.slice(&region)
+        self.slice(region)
     }
 
     /// The slice at `index` along `axis`, whose rank `S` is one less.

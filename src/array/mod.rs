@@ -12,6 +12,7 @@ mod iter;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod reader;
+mod region;
 #[cfg(feature = "serde")]
 mod serde;
 mod storage;
@@ -25,6 +26,7 @@ pub use growth::CollectArray;
 pub use index::ArrayIndex;
 pub use iter::{IndexedIter, IntoIter, Iter};
 pub use reader::Reader;
+pub use region::{Region, Shape};
 pub use storage::Storage;
 pub use view::View;
 pub use view_mut::ViewMut;
@@ -209,23 +211,5 @@ impl<T: Element, const D: usize> Clone for Array<T, D> {
         Self {
             cached: self.cached.duplicate(),
         }
-    }
-}
-
-/// A shape for [`Array::resize`]: `[usize; D]`, or a plain length in one dimension.
-pub trait Shape<const D: usize> {
-    /// The length of each axis.
-    fn lengths(self) -> [usize; D];
-}
-
-impl<const D: usize> Shape<D> for [usize; D] {
-    fn lengths(self) -> [usize; D] {
-        self
-    }
-}
-
-impl Shape<1> for usize {
-    fn lengths(self) -> [usize; 1] {
-        [self]
     }
 }

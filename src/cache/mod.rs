@@ -108,19 +108,15 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
             return self.in_tail(index).copied();
         }
         let (Core { lines, policy }, place) = (&*self.core, self.layout.place::<T>(index));
-        if policy.has_been_written() {
-            // Each write-back outdates the thread's blocks, so a loop of `get` and `set` does
-            // better on the heap.
-            let line = match lines.on_heap(place.line) {
-                Some((line, _)) => Some(line),
-                None => policy.try_add_guest(lines, place.line),
-            };
-            if let Some(line) = line {
-                return Some(line[place.offset]);
-            }
+        if policy.values_use_heap()
+            && let Some((line, _)) = lines.on_heap(place.line)
+        {
+            return Some(line[place.offset]);
         }
-        let backing = lines.source();
-        Some(Recent::get_on_this_thread(backing, policy.version, place))
+        Some(match Recent::find_on_this_thread(policy.version, place) {
+            Some(value) => value,
+            None => policy.read_value(lines, place.line, place.offset),
+        })
     }
 
     /// An element by value, through the caller's own blocks.

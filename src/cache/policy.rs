@@ -1,7 +1,7 @@
 //! What happens on a miss: where the line goes, and what makes room for it.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use lru::LruCache;
 
@@ -26,6 +26,9 @@ pub(super) struct Policy {
     order: Option<Box<LruCache<usize, ()>>>,
     /// Heap lines that readers have asked for since the last write.
     guests: AtomicUsize,
+    /// Always set once a writer has a line.
+    values_use_heap: AtomicBool,
+    value_misses: AtomicUsize,
     cache_misses: AtomicU64,
     window_misses: AtomicU64,
     window_lines: AtomicU64,
@@ -40,6 +43,8 @@ impl Policy {
             version: Version::fresh(),
             order: None,
             guests: AtomicUsize::new(0),
+            values_use_heap: AtomicBool::new(false),
+            value_misses: AtomicUsize::new(0),
             cache_misses: AtomicU64::new(0),
             window_misses: AtomicU64::new(0),
             window_lines: AtomicU64::new(0),
@@ -81,16 +86,39 @@ impl Policy {
         &self.add_guest(lines, line)[offset]
     }
 
-    /// Decodes a line onto the heap for a reader, if there is room.
+    /// Whether `get` should look on the heap before the thread's own blocks.
+    #[inline(always)]
+    pub fn values_use_heap(&self) -> bool {
+        self.values_use_heap.load(Relaxed)
+    }
+
+    /// Decodes an element for `get`, as a rule among the thread's own blocks.
+    ///
+    /// The heap serves better in two cases. Each write-back outdates the thread's blocks, which
+    /// would slow a loop of `get` and `set`. And an array within its budget may as well be decoded
+    /// once, when it has missed more often than a few sweeps explain.
+    #[cold]
     #[inline(never)]
-    pub fn try_add_guest<'l, T: Element, const D: usize>(
+    pub fn read_value<T: Element, const D: usize>(
         &self,
-        lines: &'l LinesOf<T, D>,
+        lines: &LinesOf<T, D>,
         line: usize,
-    ) -> Option<&'l [T]> {
-        // A line in the window is left to the caller, who must not depend on its pages.
-        (!lines.is_decoded(line) && self.admits_guest()).then(|| self.add_guest(lines, line))?;
-        lines.on_heap(line).map(|(values, _)| values)
+        offset: usize,
+    ) -> T {
+        if self.values_use_heap() {
+            if !lines.is_decoded(line) && self.admits_guest() {
+                self.add_guest(lines, line);
+            }
+            // Another thread may have put it in the window, on whose pages `get` must not depend.
+            if let Some((values, _)) = lines.on_heap(line) {
+                return values[offset];
+            }
+        } else if self.budget.holds_everything()
+            && self.value_misses.fetch_add(1, Relaxed) > 16 * lines.count()
+        {
+            self.values_use_heap.store(true, Relaxed);
+        }
+        Recent::load_on_this_thread(lines.source(), self.version, line, offset)
     }
 
     /// Claims room on the heap for one more line of a reader's.
@@ -126,6 +154,7 @@ impl Policy {
         *self.guests.get_mut() = 0;
         let is_miss = order.put(line, ()).is_none();
         self.order = Some(order);
+        *self.values_use_heap.get_mut() = true;
 
         let mut spare = None;
         let kept = self.budget.kept_by_writer();
@@ -151,6 +180,8 @@ impl Policy {
             self.evict(lines, line);
         }
         self.order = None;
+        *self.values_use_heap.get_mut() = false;
+        *self.value_misses.get_mut() = 0;
         *self.guests.get_mut() = 0;
         lines.clear();
         Recent::release_on_this_thread(self.version);

@@ -49,7 +49,7 @@ struct Way {
     valid: u64,
     /// Untyped, since one thread reads arrays of many types. The line begins at `start`.
     bytes: Vec<u8>,
-    start: usize,
+    start: u16,
 }
 
 impl Way {
@@ -63,12 +63,12 @@ impl Way {
 
     #[inline(always)]
     fn holds(&self, version: Version, line: usize) -> bool {
-        (self.line == line) & (self.version == version)
+        self.line == line && self.version == version
     }
 
     #[inline(always)]
     fn read<T: Element>(&self, offset: usize) -> T {
-        let at = self.start + offset * size_of::<T>();
+        let at = usize::from(self.start) + offset * size_of::<T>();
         bytemuck::pod_read_unaligned(&self.bytes[at..at + size_of::<T>()])
     }
 
@@ -78,8 +78,8 @@ impl Way {
         if self.bytes.len() < len + alignment {
             self.bytes = vec![0; len + alignment];
         }
-        self.start = self.bytes.as_ptr().addr().wrapping_neg() % alignment;
-        bytemuck::cast_slice_mut(&mut self.bytes[self.start..][..len])
+        self.start = (self.bytes.as_ptr().addr().wrapping_neg() % alignment) as u16;
+        bytemuck::cast_slice_mut(&mut self.bytes[self.start.into()..][..len])
     }
 }
 
@@ -98,25 +98,17 @@ impl Recent {
         }
     }
 
-    /// Reads through the calling thread's cache.
+    /// The element, if the calling thread has its block.
     #[inline(always)]
-    pub(super) fn get_on_this_thread<T: Element, const D: usize>(
-        backing: &Backing<T, D>,
-        version: Version,
-        place: Place,
-    ) -> T {
-        let hit = OF_THIS_THREAD.try_with(
+    pub(super) fn find_on_this_thread<T: Element>(version: Version, place: Place) -> Option<T> {
+        let found = OF_THIS_THREAD.try_with(
             #[inline(always)]
-            |recent| recent.try_borrow_mut().ok()?.find(version, place),
+            |recent| recent.try_borrow().ok()?.find(version, place),
         );
-        match hit {
-            Ok(Some(value)) => value,
-            _ => Self::load_on_this_thread(backing, version, place.line, place.offset),
-        }
+        found.ok()?
     }
 
-    #[inline(never)]
-    fn load_on_this_thread<T: Element, const D: usize>(
+    pub(super) fn load_on_this_thread<T: Element, const D: usize>(
         backing: &Backing<T, D>,
         version: Version,
         line: usize,
@@ -165,10 +157,11 @@ impl Recent {
 
     #[inline(always)]
     fn way(&self, version: Version, line: usize) -> Option<&Way> {
-        let set = self.sets.get(self.set_of(version, line))?;
-        // No branch here: a gather could not predict it.
-        let way = &set[usize::from(set[1].holds(version, line))];
-        way.holds(version, line).then_some(way)
+        let [first, second] = self.sets.get(self.set_of(version, line))?;
+        if first.holds(version, line) {
+            return Some(first);
+        }
+        second.holds(version, line).then_some(second)
     }
 
     #[inline(always)]
@@ -177,6 +170,7 @@ impl Recent {
         (way.valid >> place.slot & 1 != 0).then(|| way.read(place.offset))
     }
 
+    #[cold]
     #[inline(never)]
     fn load<T: Element, const D: usize>(
         &mut self,

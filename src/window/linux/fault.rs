@@ -17,7 +17,7 @@ use super::pages::Pages;
 use super::registry::{self, Locked};
 
 /// Enough for the largest decode in an unoptimised build. Only the part used costs memory.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 16 << 20;
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
