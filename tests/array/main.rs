@@ -1,8 +1,30 @@
 //! Arrays and views, through their public interface.
 
+mod cases;
+mod interop;
 mod model;
+mod vec_like;
+mod views;
 
-use zfarray::Element;
+use zfarray::{Array, Element, Mode};
+
+/// Calls `$check::<T, D>(side)` for each float type and rank, with whole and with partial blocks.
+macro_rules! for_every_kind {
+    ($check:ident) => {
+        for side in [4, 5] {
+            for_every_kind!($check, side, 1, 2, 3, 4);
+        }
+    };
+    ($check:ident, $side:ident, $($rank:literal),*) => {
+        $($check::<f32, $rank>($side); $check::<f64, $rank>($side);)*
+    };
+}
+use for_every_kind;
+
+/// A lossless array in which each element is its flat index.
+fn numbered<const D: usize>(shape: [usize; D]) -> Array<f64, D> {
+    Array::from_fn(shape, Mode::Lossless, |index| flat(shape, index) as f64).unwrap()
+}
 
 /// A small seeded generator (SplitMix64).
 struct Random(u64);

@@ -181,3 +181,9 @@ fn vector_elements() {
     run::<[f64; 3], 1>([4999], Mode::Rate(20.0));
     run::<[f32; 5], 2>([130, 70], Mode::Rate(10.0));
 }
+
+#[test]
+fn variable_length_blocks() {
+    run::<f64, 1>([9001], Mode::Precision(14));
+    run::<[f32; 2], 3>([14, 19, 43], Mode::Lossless);
+}
