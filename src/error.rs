@@ -14,6 +14,10 @@ pub enum ErrorKind {
     Corrupt,
     /// The memory for the result could not be allocated.
     OutOfMemory,
+    /// Stored bytes would decode to more than the limit, which the caller can raise.
+    TooLarge,
+    /// Reading or writing failed, for this reason.
+    Io(std::io::ErrorKind),
 }
 
 /// An error with a [kind](Error::kind) to match on and a message that names the cause.
@@ -45,4 +49,23 @@ impl Error {
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io(error.kind()), error.to_string())
+    }
+}
+
+/// The most bytes that `stored` bytes may decode to, unless the caller sets a limit.
+pub(crate) fn default_size_limit(stored: usize) -> usize {
+    stored.saturating_mul(256).max(1 << 30)
+}
+
+pub(crate) fn check_size(decoded: u128, limit: usize) -> Result<()> {
+    if decoded <= limit as u128 {
+        return Ok(());
+    }
+    let message = format!("the data would decode to {decoded} bytes, over the limit of {limit}");
+    Err(Error::new(ErrorKind::TooLarge, message))
 }

@@ -15,6 +15,7 @@ mod tuning;
 mod window;
 
 pub mod settings;
+pub mod zfp;
 
 /// The iterators of arrays and views.
 pub mod iter {

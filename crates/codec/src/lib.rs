@@ -6,6 +6,9 @@
 //! then the scalar algorithm on a wider type, written once for all ranks, types and instruction
 //! sets. No call allocates, locks, or touches memory outside the slices that it is given.
 
+#[cfg(target_endian = "big")]
+compile_error!("zfarray supports little-endian targets only");
+
 mod bits;
 mod blocks;
 mod cube;
@@ -15,6 +18,7 @@ mod simd;
 mod streams;
 mod zfp;
 
+pub use bits::append_bits;
 pub use blocks::{Blocks, BlocksMut, Region, pad_block};
 pub use scalar::Scalar;
 pub use simd::Backend;

@@ -22,12 +22,14 @@ fn tile_words<W: bytemuck::Pod, const B: usize, const L: usize>(
 }
 
 /// The distances between the rows of a tile along the three slower axes.
-const fn tile_strides(line: usize) -> [usize; 3] {
-    [4 * line, 16 * line, 64 * line]
+const fn tile_strides(line: usize) -> [isize; 3] {
+    let row = 4 * line as isize;
+    [row, 4 * row, 16 * row]
 }
 
 /// Where row `row` of a block starts, relative to the block.
 #[inline(always)]
-fn row_offset(strides: [usize; 3], row: usize) -> usize {
-    row % 4 * strides[0] + row / 4 % 4 * strides[1] + row / 16 * strides[2]
+fn row_offset(strides: [isize; 3], row: usize) -> isize {
+    let (y, z, w) = (row % 4, row / 4 % 4, row / 16);
+    y as isize * strides[0] + z as isize * strides[1] + w as isize * strides[2]
 }

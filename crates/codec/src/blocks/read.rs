@@ -30,7 +30,7 @@ impl<'a, T> Blocks<'a, T> {
     #[inline]
     pub fn new(values: &'a [T], region: Region) -> Self {
         assert!(
-            region.span().0 <= values.len(),
+            region.span() <= values.len(),
             "the region does not fit in the values"
         );
         Self {
@@ -111,14 +111,19 @@ impl<'a, T: Scalar> Blocks<'a, T> {
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a, W> {
     words: &'a [W],
-    strides: [usize; 3],
+    origin: usize,
+    strides: [isize; 3],
 }
 
 impl<'a, W> Rows<'a, W> {
     /// Row `row` of `count` blocks from the `first`.
     #[inline(always)]
     pub fn get(&self, row: usize, first: usize, count: usize) -> &'a [W] {
-        &self.words[row_offset(self.strides, row) + 4 * first..][..4 * count]
+        let start = self
+            .origin
+            .wrapping_add_signed(row_offset(self.strides, row))
+            + 4 * first;
+        &self.words[start..start + 4 * count]
     }
 }
 
@@ -139,7 +144,8 @@ impl<W: Pod> Blocks<'_, W> {
             let rows =
                 if run.is_whole::<B>(count.next_multiple_of(lanes)) && self.region.step() == 1 {
                     Rows {
-                        words: &self.values[run.offset..],
+                        words: self.values,
+                        origin: run.offset,
                         strides: self.region.row_strides(),
                     }
                 } else {
@@ -151,6 +157,7 @@ impl<W: Pod> Blocks<'_, W> {
                         if done == count {
                             break Rows {
                                 words,
+                                origin: 0,
                                 strides: tile_strides(L),
                             };
                         }
@@ -164,16 +171,16 @@ impl<W: Pod> Blocks<'_, W> {
     fn copy_padded(&self, run: &Run, tile: &mut [W], row_length: usize, column: usize) {
         let (step, length) = (self.region.step(), run.extent[0]);
         for (row, target) in tile.chunks_exact_mut(row_length).enumerate() {
-            let offset = run.offset + row_offset(self.region.row_strides(), run.source_row(row));
-            let (source, target) = (
-                &self.values[offset..],
+            let offset = row_offset(self.region.row_strides(), run.source_row(row));
+            let (start, target) = (
+                run.offset.wrapping_add_signed(offset),
                 &mut target[column..][..4 * run.blocks],
             );
             if step == 1 {
-                target[..length].copy_from_slice(&source[..length]);
+                target[..length].copy_from_slice(&self.values[start..][..length]);
             } else {
                 for (index, value) in target[..length].iter_mut().enumerate() {
-                    *value = source[index * step];
+                    *value = self.values[start.wrapping_add_signed(index as isize * step)];
                 }
             }
             let last = &mut target[length / 4 * 4..];

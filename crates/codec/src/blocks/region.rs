@@ -8,7 +8,9 @@ pub struct Region {
     rank: usize,
     /// Fastest axis first; unused axes have length 1.
     lengths: [usize; 4],
-    strides: [usize; 4],
+    strides: [isize; 4],
+    /// Where the first value is. Negative strides lead back from it.
+    origin: usize,
 }
 
 impl Region {
@@ -18,10 +20,10 @@ impl Region {
     /// If the rank is not 1 to 4.
     #[inline]
     pub fn contiguous(shape: &[usize]) -> Self {
-        let mut region = Self::strided(shape, shape);
+        let mut region = Self::unplaced(shape, shape.len());
         let mut stride = 1usize;
         for axis in 0..shape.len() {
-            region.strides[axis] = stride;
+            region.strides[axis] = stride.try_into().unwrap_or(isize::MAX);
             stride = stride.saturating_mul(region.lengths[axis]);
         }
         region
@@ -33,21 +35,45 @@ impl Region {
     /// If the rank is not 1 to 4, or there is not one stride for each axis.
     #[inline]
     pub fn strided(shape: &[usize], strides: &[usize]) -> Self {
-        let rank = shape.len();
-        assert!(
-            (1..=4).contains(&rank) && strides.len() == rank,
-            "a region has 1 to 4 axes"
-        );
-        let mut region = Self {
-            rank,
-            lengths: [1; 4],
-            strides: [0; 4],
-        };
-        for axis in 0..rank {
-            region.lengths[axis] = shape[rank - 1 - axis];
-            region.strides[axis] = strides[rank - 1 - axis];
+        let mut region = Self::unplaced(shape, strides.len());
+        for (own, &stride) in region.strides.iter_mut().zip(strides.iter().rev()) {
+            *own = stride.try_into().unwrap_or(isize::MAX);
         }
         region
+    }
+
+    /// Like [`strided`](Self::strided), but an axis may run backwards. The value at the lowest
+    /// address is then the first of the slice.
+    pub fn signed(shape: &[usize], strides: &[isize]) -> Self {
+        let mut region = Self::unplaced(shape, strides.len());
+        for (axis, &stride) in strides.iter().rev().enumerate() {
+            region.strides[axis] = stride;
+            let back = stride
+                .min(0)
+                .unsigned_abs()
+                .saturating_mul(region.lengths[axis].saturating_sub(1));
+            region.origin = region.origin.saturating_add(back);
+        }
+        region
+    }
+
+    #[inline]
+    fn unplaced(shape: &[usize], strides: usize) -> Self {
+        let rank = shape.len();
+        assert!(
+            (1..=4).contains(&rank) && strides == rank,
+            "a region has 1 to 4 axes"
+        );
+        let mut lengths = [1; 4];
+        for (own, &length) in lengths.iter_mut().zip(shape.iter().rev()) {
+            *own = length;
+        }
+        Self {
+            rank,
+            lengths,
+            strides: [0; 4],
+            origin: 0,
+        }
     }
 
     /// The number of blocks, partial ones included.
@@ -63,27 +89,68 @@ impl Region {
         self.rank
     }
 
-    /// The number of scalars from the first value to the last, and whether no two values overlap.
+    /// The number of scalars from the lowest address to the highest.
     #[inline]
-    pub(super) fn span(&self) -> (usize, bool) {
+    pub fn span(&self) -> usize {
         if self.lengths.contains(&0) {
-            return (0, true);
+            return 0;
         }
-        let (mut span, mut nested) = (1usize, true);
-        for (length, stride) in self.lengths.into_iter().zip(self.strides) {
-            nested &= length == 1 || stride >= span;
-            span = span.saturating_add(stride.saturating_mul(length - 1));
-        }
-        (span, nested)
+        (0..4).fold(1, |span, axis| span.saturating_add(self.reach(axis)))
+    }
+
+    /// Whether each axis steps over all those with shorter strides, so that no values overlap.
+    #[inline]
+    pub fn is_nested(&self) -> bool {
+        let order = |axis: usize| (self.strides[axis].unsigned_abs(), axis);
+        (0..self.rank)
+            .filter(|&axis| self.lengths[axis] > 1)
+            .all(|axis| {
+                let inner = (0..self.rank).filter(|&other| order(other) < order(axis));
+                inner.fold(0, |reach: usize, other| {
+                    reach.saturating_add(self.reach(other))
+                }) < order(axis).0
+            })
+    }
+
+    #[inline]
+    fn reach(&self, axis: usize) -> usize {
+        self.strides[axis]
+            .unsigned_abs()
+            .saturating_mul(self.lengths[axis].saturating_sub(1))
+    }
+
+    /// For each value of a block that exists: its position among the block's 4^d, its row-major
+    /// index, and its place in memory.
+    pub fn values_of(&self, block: usize) -> impl Iterator<Item = (usize, Vec<usize>, usize)> {
+        let corner = Cursor::new(self, block).corner;
+        (0..1 << (2 * self.rank)).filter_map(move |position: usize| {
+            let index = (0..self.rank).map(|axis| corner[axis] + (position >> (2 * axis)) % 4);
+            index
+                .clone()
+                .zip(self.lengths)
+                .all(|(index, length)| index < length)
+                .then(|| {
+                    let offset: isize = index
+                        .clone()
+                        .zip(self.strides)
+                        .map(|(index, stride)| index as isize * stride)
+                        .sum();
+                    (
+                        position,
+                        index.rev().collect(),
+                        self.origin.wrapping_add_signed(offset),
+                    )
+                })
+        })
     }
 
     #[inline(always)]
-    pub(super) fn step(&self) -> usize {
+    pub(super) fn step(&self) -> isize {
         self.strides[0]
     }
 
     #[inline(always)]
-    pub(super) fn row_strides(&self) -> [usize; 3] {
+    pub(super) fn row_strides(&self) -> [isize; 3] {
         [self.strides[1], self.strides[2], self.strides[3]]
     }
 }
@@ -151,12 +218,14 @@ impl<'a> Cursor<'a> {
         } = self.region;
         let mut run = Run {
             blocks: 0,
-            offset: 0,
+            offset: self.region.origin,
             extent: [0; 4],
         };
         for axis in 0..4 {
             let most = if axis == 0 { 4 * limit } else { 4 };
-            run.offset += self.corner[axis] * strides[axis];
+            run.offset = run
+                .offset
+                .wrapping_add_signed(self.corner[axis] as isize * strides[axis]);
             run.extent[axis] = (lengths[axis] - self.corner[axis]).min(most);
         }
         run.blocks = run.extent[0].div_ceil(4);

@@ -36,15 +36,14 @@ impl<'a, T> BlocksMut<'a, T> {
     /// All the blocks of a region that starts at `values[0]`.
     ///
     /// # Panics
-    /// If the region does not fit in `values`, or an axis's stride does not clear the faster axes.
+    /// If the region does not fit in `values`, or is not [nested](Region::is_nested).
     #[inline]
     pub fn new(values: &'a mut [T], region: Region) -> Self {
-        let (span, nested) = region.span();
         assert!(
-            span <= values.len(),
+            region.span() <= values.len(),
             "the region does not fit in the values"
         );
-        assert!(nested, "the region overlaps itself");
+        assert!(region.is_nested(), "the region overlaps itself");
         Self {
             start: values.as_mut_ptr(),
             region,
@@ -126,7 +125,7 @@ impl<'a, T: Scalar> BlocksMut<'a, T> {
 /// The rows of a line of whole blocks of `B` values that lie side by side.
 pub(crate) struct RowsMut<'a, W, const B: usize> {
     start: *mut W,
-    strides: [usize; 3],
+    strides: [isize; 3],
     blocks: usize,
     borrow: PhantomData<&'a mut [W]>,
 }
@@ -136,9 +135,9 @@ impl<W, const B: usize> RowsMut<'_, W, B> {
     #[inline(always)]
     pub fn get(&mut self, row: usize, first: usize, count: usize) -> &mut [W] {
         assert!(row < B / 4 && count <= self.blocks && first <= self.blocks - count);
-        let offset = row_offset(self.strides, row) + 4 * first;
+        let offset = row_offset(self.strides, row) + 4 * first as isize;
         // SAFETY: `self` has sole access to every row of its blocks, and this is part of one.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(offset), 4 * count) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.offset(offset), 4 * count) }
     }
 }
 
@@ -194,7 +193,9 @@ impl<W: Pod> BlocksMut<'_, W> {
                 continue;
             }
             let source = &source[column..][..run.extent[0]];
-            let offset = run.offset + row_offset(self.region.row_strides(), row);
+            let offset = run
+                .offset
+                .wrapping_add_signed(row_offset(self.region.row_strides(), row));
             // SAFETY: the run is among this range's blocks and the row is inside the region, which
             // `new` checked against the borrowed values. The tile is separate memory.
             unsafe {
@@ -203,7 +204,9 @@ impl<W: Pod> BlocksMut<'_, W> {
                     target.copy_from_nonoverlapping(source.as_ptr(), source.len());
                 } else {
                     for (index, &value) in source.iter().enumerate() {
-                        target.add(index * self.region.step()).write(value);
+                        target
+                            .offset(index as isize * self.region.step())
+                            .write(value);
                     }
                 }
             }

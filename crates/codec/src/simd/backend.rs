@@ -42,7 +42,7 @@ impl Backend {
             Self::Avx512 => Level::new().as_avx512().is_some(),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => Level::new().as_avx2().is_some(),
-            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+            #[cfg(target_arch = "aarch64")]
             Self::Neon => Level::new().as_neon().is_some(),
             other => other == Self::Portable,
         }
@@ -98,7 +98,7 @@ impl Backend {
             (Self::Avx2, _, Some(isa)) => return task.run(isa),
             _ => {}
         }
-        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+        #[cfg(target_arch = "aarch64")]
         if let (Self::Neon, Some(isa)) = (self, Level::new().as_neon()) {
             return task.run(isa);
         }

@@ -14,6 +14,9 @@ pub trait Word: Pod + Into<u64> + Send + Sync {
     const EXPONENT_BITS: u32 = Self::BITS - 1 - Self::FRACTION_BITS;
     const EXPONENT_BIAS: i64 = (1 << (Self::EXPONENT_BITS - 1)) - 1;
 
+    /// The value of the float with these bits.
+    fn as_float(self) -> f64;
+
     /// The lanes of this width that an instruction set offers.
     type Lanes<I: Isa>: ValueLanes<Word = Self, Isa = I>;
 }
@@ -22,12 +25,22 @@ impl Word for u32 {
     const BITS: u32 = 32;
     const FRACTION_BITS: u32 = 23;
     type Lanes<I: Isa> = I::Lanes32;
+
+    #[inline(always)]
+    fn as_float(self) -> f64 {
+        f32::from_bits(self).into()
+    }
 }
 
 impl Word for u64 {
     const BITS: u32 = 64;
     const FRACTION_BITS: u32 = 52;
     type Lanes<I: Isa> = I::Lanes64;
+
+    #[inline(always)]
+    fn as_float(self) -> f64 {
+        f64::from_bits(self)
+    }
 }
 
 /// An instruction set. A value of the type proves that the CPU has it.

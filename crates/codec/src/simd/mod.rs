@@ -7,7 +7,7 @@
 
 mod backend;
 mod lanes;
-#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+#[cfg(target_arch = "aarch64")]
 mod neon;
 mod pair;
 mod peekable;
@@ -22,4 +22,4 @@ pub(crate) use backend::Task;
 pub(crate) use lanes::{BitLanes, Isa, Lanes, Mask, ValueLanes, Word};
 pub(crate) use pair::Pair;
 pub(crate) use peekable::Peekable;
-pub(crate) use scalar::Single;
+pub(crate) use scalar::{One, Single};

@@ -1,14 +1,17 @@
 //! Runs the stages of the zfp coder over a range of blocks, a line at a time.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use super::line::Line;
 use super::params::Format;
 use super::planes;
-use super::transform;
+use super::{tolerance, transform};
 use crate::LINE;
 use crate::bits::BitWriter;
 use crate::blocks::{Blocks, BlocksMut};
 use crate::cube::{for_rank, report_flagged};
-use crate::simd::{Isa, Lanes, Pair, Peekable, Single, Task, Word};
+use crate::simd::{BitLanes, Isa, Lanes, Pair, Peekable, Single, Task, Word};
 use crate::streams::Slot;
 
 /// Up to this many blocks are quicker one by one than in mostly empty vectors.
@@ -19,7 +22,7 @@ pub(super) struct Sink<'a, 'b> {
     pub writer: &'b mut BitWriter<'a>,
     /// Receives each block's length, unless it is empty.
     pub lengths: &'b mut [u32],
-    pub non_finite: &'b mut dyn FnMut(usize),
+    pub refused: &'b mut dyn FnMut(usize),
 }
 
 pub(super) struct Encode<'a, 'b, W> {
@@ -63,9 +66,7 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
                 refused
             },
         );
-        if refused {
-            report_flagged(&line.non_finite, range.clone(), sink.non_finite);
-        }
+
         line.precision[range.len()..].fill(0);
         encode_planes(
             isa,
@@ -76,6 +77,20 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
             slots,
             sink.writer,
         );
+        let doubtful = format.tolerance.is_some() && tolerance::is_doubtful::<W>(&line.precision);
+        if doubtful {
+            tolerance::flag_misses::<I, W, L, B>(
+                isa,
+                &format,
+                &rows,
+                range.len(),
+                slots,
+                &mut line.refused,
+            );
+        }
+        if refused || doubtful {
+            report_flagged(&line.refused, range.clone(), sink.refused);
+        }
         if !sink.lengths.is_empty() {
             for (length, coded) in sink.lengths[range].iter_mut().zip(line.length) {
                 *length = format.params.min_bits.max(coded as u32);
@@ -99,11 +114,16 @@ fn encode_planes<I: Isa, const L: usize, const B: usize>(
     isa.run(
         #[inline(always)]
         || {
+            // Narrow planes leave the vector units idle, so two vectors are in flight.
             if L > 1 && B <= 16 && I::Bits::LEN > 1 {
- for lane in (0..count).step_by(2 * I::Bits::LEN) {
-planes::encode::<Pair<I::Bits>, L, B>(isa, top, max_bits, line, lane, slots); }
-} else { for lane in (0..count).step_by(I::Bits::LEN) {
-planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots); } }
+                for lane in (0..count).step_by(2 * I::Bits::LEN) {
+                    planes::encode::<Pair<I::Bits>, L, B>(isa, top, max_bits, line, lane, slots);
+                }
+            } else {
+                for lane in (0..count).step_by(I::Bits::LEN) {
+                    planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots);
+                }
+            }
             for (slot, &length) in slots
                 .chunks_exact(Slot::<B>::WORDS)
                 .zip(&line.length[..count])
@@ -118,9 +138,11 @@ planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots); } }
 /// Where the blocks to decode start.
 #[derive(Clone, Copy)]
 pub(super) enum Starts<'a> {
-    /// From this bit on, `max_bits` apart.
+    /// From this bit on, `min_bits` apart.
     Regular(usize),
     Listed(&'a [u32]),
+    /// From this bit on, each where the last one ends.
+    InSequence(&'a Cell<usize>),
 }
 
 pub(super) struct Decode<'a, 'b, W> {
@@ -149,34 +171,21 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
     let mut spare = [0; Peekable::LOAD];
     let bytes = Peekable::new(bytes, &mut spare);
     let mut line = Line::<L, B>::EMPTY;
-    let (lanes, bit_lanes) = (<W::Lanes<I>>::LEN, I::Bits::LEN);
+    let lanes = <W::Lanes<I>>::LEN;
     job.blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
-        // Spare lanes repeat the last block, so that they are done when it is.
-        for (lane, start) in line.start.iter_mut().enumerate() {
-            let block = (range.start + lane).min(range.end - 1);
-            *start = match starts {
-                Starts::Regular(first) => {
-                    first as u64 + block as u64 * u64::from(format.params.max_bits)
-                }
-                Starts::Listed(starts) => starts[block].into(),
-            };
+        // Two vectors hide each other's latency. Single lanes are better alone, with their tables.
+        if L > 1 && (I::Bits::LEN > 1 || B == 4) {
+            decode_planes::<Pair<I::Bits>, W, L, B>(
+                isa,
+                format,
+                bytes,
+                starts,
+                range.clone(),
+                &mut line,
+            );
+        } else {
+            decode_planes::<I::Bits, W, L, B>(isa, format, bytes, starts, range.clone(), &mut line);
         }
-        isa.run(
-            #[inline(always)]
-            || {
-                if L > 1 && (bit_lanes > 1 || B == 4) {
-                    for lane in (0..range.len()).step_by(2 * bit_lanes) {
-                        planes::decode::<Pair<I::Bits>, W, L, B>(
-                            isa, format, bytes, &mut line, lane,
-                        );
-                    }
-                } else {
-                    for lane in 0..range.len() {
-                        planes::decode::<I::Bits, W, L, B>(isa, format, bytes, &mut line, lane);
-                    }
-                }
-            },
-        );
         isa.run(
             #[inline(always)]
             || {
@@ -186,4 +195,51 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
             },
         );
     });
+}
+
+#[inline(always)]
+fn decode_planes<V: BitLanes, W: Word, const L: usize, const B: usize>(
+    isa: V::Isa,
+    format: &Format,
+    bytes: Peekable<'_>,
+    starts: Starts<'_>,
+    blocks: Range<usize>,
+    line: &mut Line<L, B>,
+) {
+    if let Starts::InSequence(next) = starts {
+        let mut position = next.get();
+        isa.run(
+            #[inline(always)]
+            || {
+                planes::decode_in_sequence::<V, W, L, B>(
+                    isa,
+                    format,
+                    bytes,
+                    &mut position,
+                    line,
+                    blocks.len(),
+                )
+            },
+        );
+        return next.set(position);
+    }
+    isa.run(
+        #[inline(always)]
+        || {
+            // Spare lanes repeat the last block, so that they are done when it is.
+            for (lane, start) in line.start.iter_mut().enumerate() {
+                let block = (blocks.start + lane).min(blocks.end - 1);
+                *start = match starts {
+                    Starts::Regular(first) => {
+                        first as u64 + block as u64 * u64::from(format.params.min_bits)
+                    }
+                    Starts::Listed(starts) => starts[block].into(),
+                    Starts::InSequence(_) => 0,
+                };
+            }
+            for lane in (0..blocks.len()).step_by(V::LEN) {
+                planes::decode::<V, W, L, B>(isa, format, bytes, line, lane);
+            }
+        },
+    );
 }

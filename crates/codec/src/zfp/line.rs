@@ -17,8 +17,8 @@ pub(super) struct Line<const L: usize, const B: usize> {
     pub start: Row<L>,
     /// Each block's length before padding, when encoding.
     pub length: Row<L>,
-    /// Nonzero for a block with NaN or an infinity, when encoding.
-    pub non_finite: Row<L>,
+    /// Nonzero for a block that the mode cannot hold, when encoding.
+    pub refused: Row<L>,
     /// What the plane coder's first pass notes about each plane for its second.
     pub notes: [Row<L>; 64],
 }
@@ -31,7 +31,7 @@ impl<const L: usize, const B: usize> Line<L, B> {
         precision: [0; L],
         start: [0; L],
         length: [0; L],
-        non_finite: [0; L],
+        refused: [0; L],
         notes: [[0; L]; 64],
     };
 }

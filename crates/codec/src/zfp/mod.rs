@@ -8,9 +8,11 @@ mod header;
 mod line;
 mod params;
 mod planes;
+mod tolerance;
 mod transform;
 mod transpose;
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use driver::{Decode, Encode, Sink, Starts};
@@ -42,9 +44,17 @@ impl<T: Scalar> ZfpCoder<T> {
             format: Format {
                 params,
                 float: T::FLOAT,
+                tolerance: None,
             },
             scalar: PhantomData,
         }
+    }
+
+    /// Also refuses blocks with an error above `tolerance`, which [`Params::accuracy`] allows where
+    /// a block's largest value leaves its integers too few bits.
+    pub fn checking(mut self, tolerance: f64) -> Self {
+        self.format.tolerance = T::FLOAT.then_some(tolerance);
+        self
     }
 
     /// The length of the longest block header.
@@ -75,7 +85,7 @@ impl<T: Scalar> ZfpCoder<T> {
 
     /// Writes the blocks back to back from `first_bit`, and keeps every other bit of `out`.
     ///
-    /// A lossy block that holds NaN or an infinity is written as zeros, and `non_finite` is called
+    /// A lossy block that holds NaN or an infinity is written as zeros, and `refused` is called
     /// with its index among `blocks`.
     #[inline]
     pub fn encode(
@@ -83,9 +93,9 @@ impl<T: Scalar> ZfpCoder<T> {
         blocks: Blocks<'_, T>,
         out: &mut [u8],
         first_bit: usize,
-        non_finite: &mut dyn FnMut(usize),
+        refused: &mut dyn FnMut(usize),
     ) {
-        self.encode_variable(blocks, out, first_bit, &mut [], non_finite);
+        self.encode_variable(blocks, out, first_bit, &mut [], refused);
     }
 
     /// Like [`encode`](Self::encode), and writes each block's length in bits to `lengths`.
@@ -96,7 +106,7 @@ impl<T: Scalar> ZfpCoder<T> {
         out: &mut [u8],
         first_bit: usize,
         lengths: &mut [u32],
-        non_finite: &mut dyn FnMut(usize),
+        refused: &mut dyn FnMut(usize),
     ) {
         assert_eq!(blocks.rank(), self.rank);
         let mut writer = BitWriter::new(out, first_bit);
@@ -106,7 +116,7 @@ impl<T: Scalar> ZfpCoder<T> {
             Sink {
                 writer: &mut writer,
                 lengths,
-                non_finite,
+                refused,
             },
         );
         writer.finish();
@@ -122,6 +132,26 @@ impl<T: Scalar> ZfpCoder<T> {
             Starts::Regular(first_bit),
             blocks.into_words(),
         );
+    }
+
+    /// Reads blocks of any length that lie back to back from `first_bit`, and returns where they
+    /// end.
+    #[inline]
+    pub fn decode_in_sequence(
+        &self,
+        bits: &[u8],
+        first_bit: usize,
+        blocks: BlocksMut<'_, T>,
+    ) -> usize {
+        assert_eq!(blocks.rank(), self.rank);
+        let position = Cell::new(first_bit);
+        decode(
+            &self.format,
+            bits,
+            Starts::InSequence(&position),
+            blocks.into_words(),
+        );
+        position.get()
     }
 
     /// Reads the blocks that start at the given bits, one for each of `blocks`.

@@ -71,4 +71,6 @@ impl Params {
 pub(super) struct Format {
     pub params: Params,
     pub float: bool,
+    /// The error that the encoder makes sure of.
+    pub tolerance: Option<f64>,
 }

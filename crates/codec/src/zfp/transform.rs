@@ -119,7 +119,7 @@ pub(super) fn forward<V: ValueLanes, const L: usize, const B: usize>(
     V::store_wide([header.precision, zero], &mut line.precision[first..]);
     V::store_wide(
         [zero.with(1).only(!finite), zero],
-        &mut line.non_finite[first..],
+        &mut line.refused[first..],
     );
     transpose::coefficients_to_bytes(&block, &mut line.planes, first);
     refused

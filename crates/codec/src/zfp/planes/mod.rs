@@ -24,7 +24,7 @@ use super::line::Line;
 use super::params::Format;
 use super::transpose;
 use crate::cube::Row;
-use crate::simd::{BitLanes, Isa, Lanes, Peekable, Word};
+use crate::simd::{BitLanes, Isa, Lanes, One, Peekable, Word};
 use crate::streams::{Source, Writer};
 
 /// Writes the header and the planes below `top` of each block from `lane` on into its slot, and
@@ -67,27 +67,21 @@ pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
     line: &mut Line<L, B>,
     lane: usize,
 ) {
-    let start = V::load(isa, &line.start[lane..]);
-    let source = Source {
-        bytes,
-        start,
-        max_bits: start.with(format.params.max_bits.into()),
-    };
-    let header = Header::parse::<W, B>(format, start.peek(bytes));
+    let (source, header) = open::<V, W, B>(format, bytes, V::load(isa, &line.start[lane..]));
     header.bits.store(&mut line.head[lane..]);
     let top = W::BITS as usize;
     if B == 4 {
         return nibbles::decode(source, header, top, &mut line.planes, lane);
     }
+    let zero = V::splat(isa, 0);
     if B < 64 {
         line.planes
             .iter_mut()
-            .for_each(|row| start.with(0).store(&mut row[lane..]));
+            .for_each(|row| zero.store(&mut row[lane..]));
     }
     let reached = if V::LEN == 1 {
-        let mut reader = reader_after(source, header);
         tables::decode(
-            &mut reader,
+            &mut reader_after(source, header),
             top,
             header.precision.first() as usize,
             &mut line.planes,
@@ -96,16 +90,93 @@ pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
     } else {
         decode::decode(source, header, top, line, lane)
     };
-    if B < 64 {
-        return transpose_planes::<V, L, B>(isa, &mut line.planes, 0, lane);
-    }
     for rows in line.planes.chunks_exact_mut(64) {
         rows[..reached]
             .iter_mut()
-            .for_each(|row| start.with(0).store(&mut row[lane..]));
+            .for_each(|row| zero.store(&mut row[lane..]));
     }
-    for group in reached / 8..top / 8 {
-        transpose_planes::<V, L, B>(isa, &mut line.planes, 8 * group, lane);
+    transpose_reached::<V, L, B>(isa, &mut line.planes, reached..top, lane);
+}
+
+/// Like [`decode`] for the first `count` blocks, each of which starts where the last one ends, so
+/// that they must be parsed one by one. Moves `position` past them.
+#[inline(always)]
+pub(super) fn decode_in_sequence<V: BitLanes, W: Word, const L: usize, const B: usize>(
+    isa: V::Isa,
+    format: &Format,
+    bytes: Peekable<'_>,
+    position: &mut usize,
+    line: &mut Line<L, B>,
+    count: usize,
+) {
+    let (top, mut reached) = (W::BITS as usize, W::BITS as usize);
+    if B > 4 {
+        line.planes
+            .chunks_mut(64)
+            .for_each(|rows| rows[..top.min(B)].fill([0; L]));
+    }
+    for lane in 0..count {
+        let start = One::splat(isa, *position as i64);
+        let (source, header) = open::<One<u64, V::Isa>, W, B>(format, bytes, start);
+        let (mut reader, precision) = (
+            reader_after(source, header),
+            header.precision.first() as usize,
+        );
+        if B == 4 {
+            line.start[lane] = *position as u64;
+            reader.position = nibbles::skip(bytes, reader.position, precision).min(reader.end);
+        } else {
+            line.head[lane] = header.bits.first();
+            reached = reached.min(tables::decode(
+                &mut reader,
+                top,
+                precision,
+                &mut line.planes,
+                lane,
+            ));
+        }
+        *position = reader
+            .position
+            .max(*position + format.params.min_bits as usize);
+    }
+    for lane in (0..count).step_by(V::LEN) {
+        if B == 4 {
+            decode::<V, W, L, B>(isa, format, bytes, line, lane);
+        } else {
+            transpose_reached::<V, L, B>(isa, &mut line.planes, reached..top, lane);
+        }
+    }
+}
+
+#[inline(always)]
+fn open<'a, V: BitLanes, W: Word, const B: usize>(
+    format: &Format,
+    bytes: Peekable<'a>,
+    start: V,
+) -> (Source<'a, V>, Header<V>) {
+    let source = Source {
+        bytes,
+        start,
+        max_bits: start.with(format.params.max_bits.into()),
+    };
+    (source, Header::parse::<W, B>(format, start.peek(bytes)))
+}
+
+/// Finishes the transpose of the planes that were read. The rest are zero.
+#[inline(always)]
+fn transpose_reached<V: BitLanes, const L: usize, const B: usize>(
+    isa: V::Isa,
+    rows: &mut [Row<L>; B],
+    planes: std::ops::Range<usize>,
+    lane: usize,
+) {
+    let groups = if B < 64 {
+        0..1
+    } else {
+        planes.start / 8..planes.end / 8
+    };
+    for group in groups {
+        transpose_planes::<V, L, B>(isa, rows, 8 * group, lane);
     }
 }
 

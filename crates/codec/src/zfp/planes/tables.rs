@@ -93,8 +93,13 @@ impl Reader<'_> {
             plane[0] = self.bytes.peek_57(self.position) & ((1 << present) - 1);
         }
         for (index, word) in plane[..B / 64].iter_mut().enumerate() {
-            let bits = self.bytes.peek_64(self.position + 64 * index);
-            *word = low(bits, present.saturating_sub(64 * index));
+            if index > 0 && present <= 64 * index {
+                break;
+            }
+            *word = low(
+                self.bytes.peek_64(self.position + 64 * index),
+                present - 64 * index,
+            );
         }
         self.position += present;
         plane

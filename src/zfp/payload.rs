@@ -1,0 +1,354 @@
+//! The blocks of a stream, back to back, shared among threads where that gains.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use zfarray_codec::{Blocks, BlocksMut, LINE, Region, ZfpCoder, append_bits};
+
+use super::{Mode, Value};
+use crate::{Error, ErrorKind, Result};
+
+/// About 50 µs of work: less is not worth a thread.
+const VALUES_PER_TASK: usize = 1 << 16;
+
+/// A stream being written. Its bytes are zero after the last bit.
+#[derive(Default)]
+pub(super) struct Bits {
+    pub bytes: Vec<u8>,
+    pub length: usize,
+}
+
+impl Bits {
+    fn make_room(&mut self, bits: usize) -> Result<()> {
+        let needed = self.length.saturating_add(bits).div_ceil(8);
+        if needed > self.bytes.capacity() && needed > 8 * self.bytes.len() {
+            // Fresh zeroed pages are first touched by the threads that fill them. The spare word is
+            // for the padding.
+            let mut grown = zeroed(needed.saturating_add(8))?;
+            grown[..self.bytes.len()].copy_from_slice(&self.bytes);
+            self.bytes = grown;
+        }
+        self.bytes.resize(needed.max(self.bytes.len()), 0);
+        Ok(())
+    }
+}
+
+pub(super) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(length).map_err(|()| {
+        let bytes = length as u128 * size_of::<T>() as u128;
+        Error::new(
+            ErrorKind::OutOfMemory,
+            format!("cannot allocate {bytes} bytes"),
+        )
+    })
+}
+
+/// The coding of one stream's blocks.
+pub(super) struct Payload<T> {
+    coder: ZfpCoder<T>,
+    rank: usize,
+    tolerance: Option<f64>,
+    min_bits: usize,
+}
+
+/// Values to encode, whose first is at `first_layer` along the whole field's slowest axis.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'a, T> {
+    pub values: &'a [T],
+    pub region: Region,
+    pub first_layer: usize,
+}
+
+impl<T: Value> Payload<T> {
+    pub fn new(mode: Mode, rank: usize) -> Result<Self> {
+        let min_bits = mode.params(rank)?.min_bits as usize;
+        Ok(Self {
+            coder: mode.coder(rank)?,
+            rank,
+            tolerance: mode.tolerance(),
+            min_bits,
+        })
+    }
+
+    /// The fewest and the most bits that this many blocks can take.
+    pub fn bits(&self, blocks: usize) -> (usize, usize) {
+        (
+            blocks.saturating_mul(self.min_bits),
+            blocks.saturating_mul(self.coder.max_block_bits()),
+        )
+    }
+
+    fn is_fixed_rate(&self) -> bool {
+        self.min_bits == self.coder.max_block_bits()
+    }
+
+    /// The blocks in each thread's task, in whole lines, or `None` if one thread should do all.
+    fn task_blocks(&self, blocks: usize) -> Option<usize> {
+        let least = VALUES_PER_TASK >> (2 * self.rank);
+        let threads = if blocks < 2 * least {
+            1
+        } else {
+            rayon::current_num_threads()
+        };
+        (threads > 1).then(|| (blocks / (16 * threads)).max(least).next_multiple_of(LINE))
+    }
+
+    /// Appends the input's blocks to `out`.
+    pub fn encode(&self, input: Input<'_, T>, out: &mut Bits) -> Result<()> {
+        let blocks = input.region.blocks();
+        let task = self.task_blocks(blocks);
+        if self.is_fixed_rate() {
+            out.make_room(self.bits(blocks).0)?;
+            match task {
+                Some(task) => self.encode_fixed_rate(input, task, out)?,
+                None => self.encode_range(input, 0..blocks, &mut out.bytes, out.length, &mut [])?,
+            }
+            out.length += self.bits(blocks).0;
+            return Ok(());
+        }
+        let Some(task) = task else {
+            return self.encode_variable_rate(input, 0..blocks, out);
+        };
+        let encode_task = |first: usize| {
+            let mut piece = Bits::default();
+            self.encode_variable_rate(input, first..blocks.min(first + task), &mut piece)
+                .map(|()| piece)
+        };
+        let pieces: Vec<_> = (0..blocks)
+            .into_par_iter()
+            .step_by(task)
+            .map(encode_task)
+            .collect();
+        let pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
+        out.make_room(pieces.iter().map(|piece| piece.length).sum())?;
+        for piece in pieces {
+            append_bits(&piece.bytes, piece.length, &mut out.bytes, out.length);
+            out.length += piece.length;
+        }
+        Ok(())
+    }
+
+    fn encode_fixed_rate(&self, input: Input<'_, T>, task: usize, out: &mut Bits) -> Result<()> {
+        let (blocks, shift) = (input.region.blocks(), out.length % 8);
+        let bytes = &mut out.bytes[out.length / 8..];
+        // After a long header, tasks meet in the middle of a byte, so each leaves its last line.
+        let held_back = if shift == 0 { 0 } else { LINE };
+        let results: Vec<_> = bytes
+            .par_chunks_mut(self.bits(task).0 / 8)
+            .zip((0..blocks).into_par_iter().step_by(task))
+            .map(|(bytes, first)| {
+                self.encode_range(
+                    input,
+                    first..blocks.min(first + task - held_back),
+                    bytes,
+                    shift,
+                    &mut [],
+                )
+            })
+            .collect();
+        for (result, first) in results.into_iter().zip((0..blocks).step_by(task)) {
+            result?;
+            let rest = first + task - held_back..blocks.min(first + task);
+            if !rest.is_empty() {
+                self.encode_range(
+                    input,
+                    rest.clone(),
+                    bytes,
+                    shift + self.bits(rest.start).0,
+                    &mut [],
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn encode_variable_rate(
+        &self,
+        input: Input<'_, T>,
+        blocks: Range<usize>,
+        out: &mut Bits,
+    ) -> Result<()> {
+        let batch = (VALUES_PER_TASK / 2) >> (2 * self.rank);
+        let mut lengths = vec![0; batch.min(blocks.len())];
+        for first in blocks.clone().step_by(batch) {
+            let lengths = &mut lengths[..batch.min(blocks.end - first)];
+            out.make_room(self.bits(lengths.len()).1)?;
+            self.encode_range(
+                input,
+                first..first + lengths.len(),
+                &mut out.bytes,
+                out.length,
+                lengths,
+            )?;
+            out.length += lengths.iter().sum::<u32>() as usize;
+        }
+        Ok(())
+    }
+
+    fn encode_range(
+        &self,
+        input: Input<'_, T>,
+        range: Range<usize>,
+        out: &mut [u8],
+        first_bit: usize,
+        lengths: &mut [u32],
+    ) -> Result<()> {
+        let mut result = Ok(());
+        let blocks = Blocks::new(input.values, input.region).range(range.clone());
+        self.coder
+            .encode_variable(blocks, out, first_bit, lengths, &mut |block| {
+                if result.is_ok() {
+                    result = self.explain_refusal(input, range.start + block);
+                }
+            });
+        result
+    }
+
+    /// Names the value that a block was refused for. There is none if only padding was off.
+    #[cold]
+    fn explain_refusal(&self, input: Input<'_, T>, block: usize) -> Result<()> {
+        let (mut bits, mut decoded) = (vec![0; self.bits(1).1.div_ceil(8)], [T::zeroed(); 256]);
+        let blocks = Blocks::new(input.values, input.region).range(block..block + 1);
+        self.coder.encode(blocks, &mut bits, 0, &mut |_| {});
+        self.coder.decode(
+            &bits,
+            0,
+            BlocksMut::new(&mut decoded, Region::contiguous(&[4; 4][..self.rank])),
+        );
+
+        let as_float = |value: T| value.to_f64().unwrap_or(f64::NAN);
+        let refusal = |mut index: Vec<usize>, value: T, reason: String| {
+            index[0] += input.first_layer;
+            Err(Error::new(
+                ErrorKind::UnsupportedValue,
+                format!("the value {value:?} at index {index:?} {reason}"),
+            ))
+        };
+        let values = || {
+            input
+                .region
+                .values_of(block)
+                .map(|(position, index, at)| (index, input.values[at], decoded[position]))
+        };
+        if let Some((index, value, _)) =
+            values().find(|&(_, value, _)| !as_float(value).is_finite())
+        {
+            return refusal(
+                index,
+                value,
+                "is not finite, which only a reversible zfp stream can hold".into(),
+            );
+        }
+        let tolerance = self.tolerance.unwrap_or(f64::INFINITY);
+        match values()
+            .find(|&(_, value, decoded)| (as_float(value) - as_float(decoded)).abs() > tolerance)
+        {
+            Some((index, value, decoded)) => {
+                let by_size = |a: &(_, T, _), b: &(_, T, _)| {
+                    as_float(a.1).abs().total_cmp(&as_float(b.1).abs())
+                };
+                let (mut at, largest, _) = values().max_by(by_size).expect("a block has a value");
+                at[0] += input.first_layer;
+                let reason = format!(
+                    "would come back as {decoded:?}: zfp cannot keep tolerance {tolerance:e} in the same block \
+                     as {largest:?} at index {at:?}"
+                );
+                refusal(index, value, reason)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Fails if `bytes` cannot hold this many blocks from `first_bit`, however short they are.
+    pub fn check_length(&self, bytes: &[u8], first_bit: usize, blocks: usize) -> Result<()> {
+        check_end(bytes, first_bit.saturating_add(self.bits(blocks).0))
+    }
+
+    /// Decodes the blocks from `first_bit`, and returns where they end.
+    pub fn decode(
+        &self,
+        bytes: &[u8],
+        first_bit: usize,
+        mut blocks: BlocksMut<'_, T>,
+    ) -> Result<usize> {
+        self.check_length(bytes, first_bit, blocks.len())?;
+        if !self.is_fixed_rate() {
+            let end = self.coder.decode_in_sequence(bytes, first_bit, blocks);
+            return check_end(bytes, end).map(|()| end);
+        }
+        let end = first_bit + self.bits(blocks.len()).0;
+        let Some(task) = self.task_blocks(blocks.len()) else {
+            self.coder.decode(bytes, first_bit, blocks);
+            return Ok(end);
+        };
+        let mut tasks = Vec::new();
+        while !blocks.is_empty() {
+            let count = task.min(blocks.len());
+            let (front, rest) = blocks.split_at(count);
+            tasks.push(front);
+            blocks = rest;
+        }
+        tasks
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(index, blocks)| {
+                self.coder
+                    .decode(bytes, first_bit + self.bits(index * task).0, blocks);
+            });
+        Ok(end)
+    }
+}
+
+fn check_end(bytes: &[u8], end_bit: usize) -> Result<()> {
+    let (needed, present) = (end_bit.div_ceil(8), bytes.len());
+    if needed <= present {
+        return Ok(());
+    }
+    let missing = needed - present;
+    Err(Error::new(
+        ErrorKind::Truncated,
+        format!("the zfp stream is cut short, by at least {missing} bytes"),
+    ))
+}
+
+/// The region of a field of this shape, which must lie within `available` values.
+pub(super) fn checked_region(
+    shape: &[usize],
+    strides: Option<&[isize]>,
+    available: usize,
+) -> Result<Region> {
+    check_rank(shape)?;
+    let Some(strides) = strides else {
+        let region = Region::contiguous(shape);
+        if region.span() != available {
+            let needed = region.span();
+            return Err(Error::invalid(format!(
+                "shape {shape:?} has {needed} values, but the slice has {available}"
+            )));
+        }
+        return Ok(region);
+    };
+    if strides.len() != shape.len() {
+        return Err(Error::invalid(format!(
+            "strides {strides:?} do not match the axes of shape {shape:?}"
+        )));
+    }
+    let region = Region::signed(shape, strides);
+    if region.span() > available {
+        let needed = region.span();
+        return Err(Error::invalid(format!(
+            "shape {shape:?} with strides {strides:?} spans {needed} values, but the slice has {available}"
+        )));
+    }
+    Ok(region)
+}
+
+pub(super) fn check_rank(shape: &[usize]) -> Result<()> {
+    if (1..=4).contains(&shape.len()) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "shape {shape:?} has {} axes, but zfp takes 1 to 4",
+        shape.len()
+    )))
+}
