@@ -34,13 +34,19 @@ pub fn waves<T: Float>(shape: &[usize]) -> Vec<T> {
             }
         }
     }
-    sums.into_iter().map(|sum| NumCast::from(sum).expect("in range")).collect()
+    sums.into_iter()
+        .map(|sum| NumCast::from(sum).expect("in range"))
+        .collect()
 }
 
 /// [`waves`] under a name that gives its shape.
 pub fn generated<T: Float>(shape: &[usize]) -> Field<T> {
     let lengths: Vec<_> = shape.iter().map(usize::to_string).collect();
-    Field { name: format!("waves_{}", lengths.join("x")), shape: shape.to_vec(), values: waves(shape) }
+    Field {
+        name: format!("waves_{}", lengths.join("x")),
+        shape: shape.to_vec(),
+        values: waves(shape),
+    }
 }
 
 /// The `.npy` files of type `T` in the directory `$ZFARRAY_DATA`, by name. NaN and fill values are
@@ -58,7 +64,11 @@ pub fn real<T: npyz::Deserialize>() -> Vec<Field<T>> {
         let file = npyz::NpyFile::new(BufReader::new(File::open(path).unwrap())).unwrap();
         let shape = file.shape().iter().map(|&length| length as usize).collect();
         let values = file.data::<T>().ok()?.collect::<Result<_, _>>().unwrap();
-        Some(Field { name: path.file_stem()?.to_string_lossy().into_owned(), shape, values })
+        Some(Field {
+            name: path.file_stem()?.to_string_lossy().into_owned(),
+            shape,
+            values,
+        })
     });
     fields.collect()
 }

@@ -1,5 +1,6 @@
 //! Writing a stream of bits, lowest first, into the middle of a byte slice.
 
+#[derive(Default)]
 pub(crate) struct BitWriter<'a> {
     bytes: &'a mut [u8],
     /// Where `pending` belongs.

@@ -10,19 +10,28 @@ pub(crate) struct Aligned<T>(pub T);
 /// One 64-bit word for each of the `L` blocks of a line.
 pub(crate) type Row<const L: usize> = [u64; L];
 
-/// Calls `$function::<$generics, B>($arguments)` with the block size of a rank.
-macro_rules! for_rank {
-    ($rank:expr, $function:ident::<$($generic:tt),*>($($argument:expr),*)) => {
-        match $rank {
-            1 => $function::<$($generic,)* 4>($($argument),*),
-            2 => $function::<$($generic,)* 16>($($argument),*),
-            3 => $function::<$($generic,)* 64>($($argument),*),
-            _ => $function::<$($generic,)* 256>($($argument),*),
+/// Up to this many blocks are quicker one by one than in mostly empty vectors.
+pub(crate) const FEW_BLOCKS: usize = 2;
+
+/// Calls `$function::<_, $word, L, B>($isa, $job)` with the line and block size for `$blocks`.
+macro_rules! for_blocks {
+    ($blocks:expr, $function:ident::<$word:ty>($isa:expr, $job:expr)) => {{
+        use $crate::LINE;
+        use $crate::simd::Single;
+        match ($blocks.len() <= $crate::cube::FEW_BLOCKS, $blocks.rank()) {
+            (true, 1) => $function::<_, $word, 1, 4>(Single($isa), $job),
+            (true, 2) => $function::<_, $word, 1, 16>(Single($isa), $job),
+            (true, 3) => $function::<_, $word, 1, 64>(Single($isa), $job),
+            (true, _) => $function::<_, $word, 1, 256>(Single($isa), $job),
+            (false, 1) => $function::<_, $word, LINE, 4>($isa, $job),
+            (false, 2) => $function::<_, $word, LINE, 16>($isa, $job),
+            (false, 3) => $function::<_, $word, LINE, 64>($isa, $job),
+            (false, _) => $function::<_, $word, LINE, 256>($isa, $job),
         }
-    };
+    }};
 }
 
-pub(crate) use for_rank;
+pub(crate) use for_blocks;
 
 /// Reads the blocks from `first` on, and returns the largest magnitude in each, read as floats.
 #[inline(always)]
@@ -133,16 +142,4 @@ pub(crate) fn infinity<V: Lanes>(isa: V::Isa) -> V {
         isa,
         (2 * V::Word::EXPONENT_BIAS + 1) << V::Word::FRACTION_BITS,
     )
-}
-
-/// Calls `report` with the index of each block of `line` whose flag is set.
-#[inline(always)]
-pub(crate) fn report_flagged<const L: usize>(
-    flags: &Row<L>,
-    line: std::ops::Range<usize>,
-    report: &mut dyn FnMut(usize),
-) {
-    line.zip(flags)
-        .filter(|(_, flag)| **flag != 0)
-        .for_each(|(block, _)| report(block));
 }

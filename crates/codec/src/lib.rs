@@ -12,6 +12,7 @@ compile_error!("zfarray supports little-endian targets only");
 mod bits;
 mod blocks;
 mod cube;
+mod grid;
 mod order;
 mod scalar;
 mod simd;
@@ -20,6 +21,7 @@ mod zfp;
 
 pub use bits::append_bits;
 pub use blocks::{Blocks, BlocksMut, Region, pad_block};
+pub use grid::{GridCoder, Rounding};
 pub use scalar::Scalar;
 pub use simd::Backend;
 pub use zfp::{Params, ZfpCoder};

@@ -1,5 +1,8 @@
 //! A bit stream in each lane: one block's bits, being read or written.
 
+use std::ops::Range;
+
+use crate::bits::BitWriter;
 use crate::simd::{BitLanes, Peekable};
 
 /// The bits of one block in each lane.
@@ -78,5 +81,47 @@ impl<'a, V: BitLanes> Writer<'a, V> {
     pub fn finish(self) {
         self.pending
             .scatter(self.first_word + self.length.right(6), self.slots);
+    }
+}
+
+/// Where encoded blocks go.
+pub(crate) struct Sink<'a, 'b> {
+    pub writer: &'b mut BitWriter<'a>,
+    /// Receives each block's length, unless it is empty.
+    pub lengths: &'b mut [u32],
+    /// Is told of each block that the coder cannot hold.
+    pub refused: &'b mut dyn FnMut(usize),
+}
+
+impl Sink<'_, '_> {
+    /// Appends `blocks` from their slots, each padded to `min_bits`.
+    #[inline(always)]
+    pub fn append<const B: usize>(
+        &mut self,
+        blocks: Range<usize>,
+        slots: &[u64],
+        lengths: &[u64],
+        min_bits: u32,
+    ) {
+        let lengths = &lengths[..blocks.len()];
+        // A copy stays in registers, where the original would be stored after every block.
+        let mut writer = std::mem::take(self.writer);
+        for (slot, &length) in slots.chunks_exact(Slot::<B>::WORDS).zip(lengths) {
+            writer.put_words(slot, length as usize);
+            writer.put_zeros((min_bits as usize).saturating_sub(length as usize));
+        }
+        *self.writer = writer;
+        if !self.lengths.is_empty() {
+            for (padded, &length) in self.lengths[blocks].iter_mut().zip(lengths) {
+                *padded = min_bits.max(length as u32);
+            }
+        }
+    }
+
+    /// Reports those of `blocks` whose flag is set.
+    #[cold]
+    pub fn refuse(&mut self, blocks: Range<usize>, flags: &[u64]) {
+        let flagged = blocks.zip(flags).filter(|(_, flag)| **flag != 0);
+        flagged.for_each(|(block, _)| (self.refused)(block));
     }
 }

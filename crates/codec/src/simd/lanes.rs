@@ -81,6 +81,7 @@ pub trait Lanes:
     fn load(isa: Self::Isa, words: &[Self::Word]) -> Self;
     /// Writes the first `LEN` words.
     fn store(self, words: &mut [Self::Word]);
+    fn times(self, other: Self) -> Self;
     fn left(self, count: u32) -> Self;
     fn right(self, count: u32) -> Self;
     fn right_signed(self, count: u32) -> Self;
@@ -118,7 +119,7 @@ pub trait ValueLanes: Lanes {
     fn load_wide(isa: Self::Isa, words: &[u64]) -> [Self; 2];
     fn store_wide(halves: [Self; 2], words: &mut [u64]);
     fn float_mul(self, other: Self) -> Self;
-    fn float_add(self, other: Self) -> Self;
+    fn float_sub(self, other: Self) -> Self;
     /// Rounds towards zero. The result is unspecified where it does not fit.
     fn float_to_int(self) -> Self;
     fn int_to_float(self) -> Self;

@@ -64,7 +64,7 @@ impl<V: Lanes> Lanes for Pair<V> {
     const LEN: usize = 2 * V::LEN;
 
     each_half!(left(count: u32), right(count: u32), right_signed(count: u32));
-    half_by_half!(equals -> Self::Mask, less -> Self::Mask, min -> Self, max -> Self);
+    half_by_half!(equals -> Self::Mask, less -> Self::Mask, times -> Self, min -> Self, max -> Self);
 
     #[inline(always)]
     fn isa(self) -> V::Isa {

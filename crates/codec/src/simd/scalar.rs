@@ -79,6 +79,10 @@ macro_rules! one_lane {
                 words[0] = self.0;
             }
             #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                Self(self.0.wrapping_mul(other.0), self.1)
+            }
+            #[inline(always)]
             fn left(self, count: u32) -> Self {
                 Self(self.0 << count, self.1)
             }
@@ -135,8 +139,8 @@ macro_rules! one_lane {
                 Self((<$float>::from_bits(self.0) * <$float>::from_bits(other.0)).to_bits(), self.1)
             }
             #[inline(always)]
-            fn float_add(self, other: Self) -> Self {
-                Self((<$float>::from_bits(self.0) + <$float>::from_bits(other.0)).to_bits(), self.1)
+            fn float_sub(self, other: Self) -> Self {
+                Self((<$float>::from_bits(self.0) - <$float>::from_bits(other.0)).to_bits(), self.1)
             }
             #[inline(always)]
             fn float_to_int(self) -> Self {

@@ -40,6 +40,10 @@ macro_rules! vector_lanes {
                     self.store_slice(&mut words[..LEN]);
                 }
                 #[inline(always)]
+                fn times(self, other: Self) -> Self {
+                    self * other
+                }
+                #[inline(always)]
                 fn left(self, count: u32) -> Self {
                     self << count
                 }
@@ -126,8 +130,8 @@ macro_rules! vector_lanes {
                     (self.bitcast::<Float>() * other.bitcast::<Float>()).bitcast()
                 }
                 #[inline(always)]
-                fn float_add(self, other: Self) -> Self {
-                    (self.bitcast::<Float>() + other.bitcast::<Float>()).bitcast()
+                fn float_sub(self, other: Self) -> Self {
+                    (self.bitcast::<Float>() - other.bitcast::<Float>()).bitcast()
                 }
                 #[inline(always)]
                 fn float_to_int(self) -> Self {

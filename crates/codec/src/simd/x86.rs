@@ -165,7 +165,7 @@ impl BitLanes for u64x4<Avx2> {
         let upper = low.with(0).less(high);
         let magic = self.with(0x433 << 52);
         let half = Self::select(upper, high, low);
-        let float = super::ValueLanes::float_add(half | magic, magic | self.with(i64::MIN));
+        let float = super::ValueLanes::float_sub(half | magic, magic);
         let width = float.right(52) - self.with(1022) + self.with(32).only(upper);
         width.only(low.with(0).less(half))
     }

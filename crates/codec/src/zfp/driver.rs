@@ -7,23 +7,11 @@ use super::line::Line;
 use super::params::Format;
 use super::planes;
 use super::{tolerance, transform};
-use crate::LINE;
-use crate::bits::BitWriter;
+
 use crate::blocks::{Blocks, BlocksMut};
-use crate::cube::{for_rank, report_flagged};
-use crate::simd::{BitLanes, Isa, Lanes, Pair, Peekable, Single, Task, Word};
-use crate::streams::Slot;
-
-/// Up to this many blocks are quicker one by one than in mostly empty vectors.
-const FEW_BLOCKS: usize = 2;
-
-/// Where encoded blocks go.
-pub(super) struct Sink<'a, 'b> {
-    pub writer: &'b mut BitWriter<'a>,
-    /// Receives each block's length, unless it is empty.
-    pub lengths: &'b mut [u32],
-    pub refused: &'b mut dyn FnMut(usize),
-}
+use crate::cube::for_blocks;
+use crate::simd::{BitLanes, Isa, Lanes, Pair, Peekable, Task, Word};
+use crate::streams::{Sink, Slot};
 
 pub(super) struct Encode<'a, 'b, W> {
     pub format: Format,
@@ -35,11 +23,7 @@ impl<W: Word> Task for Encode<'_, '_, W> {
     type Output = ();
 
     fn run<I: Isa>(self, isa: I) {
-        if self.blocks.len() <= FEW_BLOCKS {
-            for_rank!(self.blocks.rank(), encode::<_, W, 1>(Single(isa), self));
-        } else {
-            for_rank!(self.blocks.rank(), encode::<I, W, LINE>(isa, self));
-        }
+        for_blocks!(self.blocks, encode::<W>(isa, self));
     }
 }
 
@@ -48,7 +32,7 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
     let Encode {
         format,
         blocks,
-        sink,
+        mut sink,
     } = job;
     let (mut line, mut slots) = (Line::<L, B>::EMPTY, [Slot::<B>::EMPTY; L]);
     let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut slots);
@@ -73,9 +57,9 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
             W::BITS as usize,
             &format,
             &mut line,
-            range.len(),
+            range.clone(),
             slots,
-            sink.writer,
+            &mut sink,
         );
         let doubtful = format.tolerance.is_some() && tolerance::is_doubtful::<W>(&line.precision);
         if doubtful {
@@ -89,28 +73,23 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
             );
         }
         if refused || doubtful {
-            report_flagged(&line.refused, range.clone(), sink.refused);
-        }
-        if !sink.lengths.is_empty() {
-            for (length, coded) in sink.lengths[range].iter_mut().zip(line.length) {
-                *length = format.params.min_bits.max(coded as u32);
-            }
+            sink.refuse(range, &line.refused);
         }
     });
 }
 
-/// Appends the first `count` blocks of `line` to the stream.
+/// Appends `blocks`, which are in `line`, to the stream.
 #[inline(never)]
 fn encode_planes<I: Isa, const L: usize, const B: usize>(
     isa: I,
     top: usize,
     format: &Format,
     line: &mut Line<L, B>,
-    count: usize,
+    blocks: Range<usize>,
     slots: &mut [u64],
-    writer: &mut BitWriter<'_>,
+    sink: &mut Sink<'_, '_>,
 ) {
-    let (min_bits, max_bits) = (format.params.min_bits as usize, format.params.max_bits);
+    let (count, max_bits) = (blocks.len(), format.params.max_bits);
     isa.run(
         #[inline(always)]
         || {
@@ -124,13 +103,7 @@ fn encode_planes<I: Isa, const L: usize, const B: usize>(
                     planes::encode::<I::Bits, L, B>(isa, top, max_bits, line, lane, slots);
                 }
             }
-            for (slot, &length) in slots
-                .chunks_exact(Slot::<B>::WORDS)
-                .zip(&line.length[..count])
-            {
-                writer.put_words(slot, length as usize);
-                writer.put_zeros(min_bits.saturating_sub(length as usize));
-            }
+            sink.append::<B>(blocks, slots, &line.length, format.params.min_bits);
         },
     );
 }
@@ -157,11 +130,7 @@ impl<W: Word> Task for &mut Decode<'_, '_, W> {
 
     #[inline]
     fn run<I: Isa>(self, isa: I) {
-        if self.blocks.len() <= FEW_BLOCKS {
-            for_rank!(self.blocks.rank(), decode::<_, W, 1>(Single(isa), self));
-        } else {
-            for_rank!(self.blocks.rank(), decode::<I, W, LINE>(isa, self));
-        }
+        for_blocks!(self.blocks, decode::<W>(isa, self));
     }
 }
 

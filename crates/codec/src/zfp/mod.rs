@@ -15,12 +15,13 @@ mod transpose;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use driver::{Decode, Encode, Sink, Starts};
+use driver::{Decode, Encode, Starts};
 use params::Format;
 pub use params::Params;
 
 use crate::bits::BitWriter;
 use crate::blocks::{AnyBlocks, AnyBlocksMut};
+use crate::streams::Sink;
 use crate::{Backend, Blocks, BlocksMut, Scalar};
 
 /// Codes blocks of one rank and type in one of zfp's modes.
