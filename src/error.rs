@@ -49,6 +49,12 @@ impl Error {
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }
+
+    /// The same error, with the file's name in front.
+    #[cold]
+    pub(crate) fn in_file(self, path: &std::path::Path) -> Self {
+        Self::new(self.kind, format!("{}: {}", path.display(), self.message))
+    }
 }
 
 impl From<std::io::Error> for Error {

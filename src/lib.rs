@@ -14,6 +14,7 @@ mod store;
 mod tuning;
 mod window;
 
+pub mod file;
 pub mod settings;
 pub mod zfp;
 

@@ -9,7 +9,6 @@ use std::ops::Range;
 use super::layout::{Layout, Stretch};
 use crate::element::Float;
 use crate::shape::block_len;
-#[cfg(feature = "serde")]
 use {
     super::record::{Reader, Writer, ensure},
     crate::error::Result,
@@ -206,7 +205,6 @@ fn pack<S>(value: S, words: &[u64; WORDS]) -> Mask<S> {
     }
 }
 
-#[cfg(feature = "serde")]
 impl<S: Float> Exceptions<S> {
     pub fn write(&self, writer: &mut Writer) {
         writer.number(1, self.masks.len() as u64);

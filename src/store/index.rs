@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use super::bits::{self, BitWriter};
-#[cfg(feature = "serde")]
 use {
     super::record::{Reader, Writer, ensure},
     crate::error::Result,
@@ -142,7 +141,6 @@ impl Index {
     }
 }
 
-#[cfg(feature = "serde")]
 impl Index {
     /// Writes the index, with the payload and table that `bytes` holds.
     pub fn write(self, bytes: &[u8], writer: &mut Writer) {

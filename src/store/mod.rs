@@ -15,8 +15,7 @@ mod index;
 mod inpaint;
 mod layout;
 mod palette;
-#[cfg(feature = "serde")]
-mod record;
+pub mod record;
 mod resize;
 mod runaway;
 mod segment;

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::bits::{self, BitWriter};
 use super::coding::{Coder, Coding};
-#[cfg(feature = "serde")]
 use {
     super::record::{Reader, Writer, ensure},
     crate::{element::Float, error::Result},
@@ -179,7 +178,6 @@ impl CodingDraft {
     }
 }
 
-#[cfg(feature = "serde")]
 impl Codings {
     pub fn write(&self, writer: &mut Writer) {
         let (codings, picks) = match self {

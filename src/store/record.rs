@@ -28,7 +28,7 @@ pub fn ensure(holds: bool, what: &str) -> Result<()> {
 }
 
 #[derive(Default)]
-pub struct Writer(Vec<u8>);
+pub struct Writer(pub Vec<u8>);
 
 impl Writer {
     pub fn bytes(&mut self, bytes: &[u8]) {
@@ -63,6 +63,10 @@ impl Writer {
 pub struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
     fn open(record: &'a [u8]) -> Result<Self> {
         match record.split_last_chunk() {
             Some((body, &sum)) if crc32fast::hash(body) == u32::from_le_bytes(sum) => {
@@ -99,7 +103,7 @@ impl<'a> Reader<'a> {
         Ok(Coding::new(mode))
     }
 
-    fn finish<T>(self, value: T) -> Result<T> {
+    pub fn finish<T>(self, value: T) -> Result<T> {
         ensure(self.0.is_empty(), "a record is too long").map(|()| value)
     }
 }
