@@ -4,11 +4,11 @@ use std::array::from_fn;
 use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::View;
 use crate::element::Element;
-use crate::shape::{Tile, block_len, indices};
+use crate::shape::{Tile, block_len};
 
 /// The elements decoded at a time.
 const PIECE_LEN: usize = 4096;
@@ -19,7 +19,7 @@ pub struct Block<T, const R: usize> {
     origin: [usize; R],
     shape: [usize; R],
     /// Shared with the neighbours that were decoded with it, which saves an allocation per block.
-    piece: Arc<Vec<T>>,
+    piece: Rc<Vec<T>>,
     range: Range<usize>,
 }
 
@@ -52,65 +52,107 @@ impl<T: fmt::Debug, const R: usize> fmt::Debug for Block<T, R> {
 
 /// The blocks of an array or view, from [`Array::blocks`](crate::Array::blocks).
 pub struct Blocks<'a, T: Element, const D: usize, const R: usize = D> {
-    view: View<'a, T, D, R>,
-    /// The view's box, grown to start at a block's corner.
-    cover: Tile<D>,
-    next_piece: usize,
+    // Boxed, so that the compiler can keep the other fields in registers.
+    pieces: Box<Pieces<'a, T, D, R>>,
+    walk: Walk<R>,
     remaining: usize,
-    decoded: Vec<T>,
     /// The current piece's elements, block after block.
-    regrouped: Arc<Vec<T>>,
-    /// Where in `regrouped` the next block starts.
-    position: usize,
-    /// The origin and shape of the piece's remaining blocks, last first.
-    pending: Vec<([usize; R], [usize; R])>,
+    piece: Rc<Vec<T>>,
+    /// What is left of `piece`.
+    unread: Range<usize>,
 }
 
 impl<'a, T: Element, const D: usize, const R: usize> Blocks<'a, T, D, R> {
+    #[inline]
     pub(super) fn new(view: View<'a, T, D, R>) -> Self {
-        let tile = view.frame.tile();
+        let (frame, tile) = (view.frame, view.frame.tile());
         let cover = Tile::between(tile.origin.map(|start| start & !3), tile.end());
         let blocks = cover.piece_counts([4; D]).iter().product();
         Self {
-            view,
-            cover,
-            next_piece: 0,
+            pieces: Box::new(Pieces {
+                view,
+                cover,
+                next: 0,
+                decoded: Vec::new(),
+            }),
+            walk: Walk::new(frame.axes.map(|axis| frame.origin[axis]), frame.shape),
             remaining: if tile.is_empty() { 0 } else { blocks },
-            decoded: Vec::new(),
-            regrouped: Arc::default(),
-            position: 0,
-            pending: Vec::new(),
+            piece: Rc::default(),
+            unread: 0..0,
+        }
+    }
+}
+
+/// Steps through the blocks of a box in raster order, clipping each to the box.
+struct Walk<const R: usize> {
+    shape: [usize; R],
+    /// How far into its block the box starts.
+    lead: [usize; R],
+    next: [usize; R],
+}
+
+impl<const R: usize> Walk<R> {
+    #[inline]
+    fn new(origin: [usize; R], shape: [usize; R]) -> Self {
+        Self {
+            shape,
+            lead: origin.map(|start| start % 4),
+            next: [0; R],
         }
     }
 
+    /// The next block's origin within the box, and its shape.
+    #[inline(always)]
+    fn step(&mut self) -> ([usize; R], [usize; R]) {
+        let origin = self.next;
+        let room = |axis: usize| 4 - (origin[axis] + self.lead[axis]) % 4;
+        let shape: [usize; R] = from_fn(|axis| room(axis).min(self.shape[axis] - origin[axis]));
+        for axis in (0..R).rev() {
+            self.next[axis] += shape[axis];
+            if self.next[axis] < self.shape[axis] {
+                break;
+            }
+            self.next[axis] = 0;
+        }
+        (origin, shape)
+    }
+}
+
+/// Decodes runs of consecutive blocks.
+struct Pieces<'a, T: Element, const D: usize, const R: usize> {
+    view: View<'a, T, D, R>,
+    /// The view's box, grown to start at a block's corner.
+    cover: Tile<D>,
+    next: usize,
+    decoded: Vec<T>,
+}
+
+impl<T: Element, const D: usize, const R: usize> Pieces<'_, T, D, R> {
+    /// The next run, block after block, in `last` if none of its blocks is still held.
+    #[cold]
     #[inline(never)]
-    fn decode_piece(&mut self) {
-        let frame = self.view.frame;
-        let whole = (self.cover).piece(self.cover.piece_shape(PIECE_LEN), self.next_piece);
-        let start = from_fn(|axis| whole.origin[axis].max(frame.origin[axis]));
-        let (piece, end) = (Tile::between(start, whole.end()), whole.end());
-        self.next_piece += 1;
+    fn decode(&mut self, last: Rc<Vec<T>>) -> Rc<Vec<T>> {
+        let whole = (self.cover).piece(self.cover.piece_shape(PIECE_LEN), self.next);
+        let start = from_fn(|axis| whole.origin[axis].max(self.view.frame.origin[axis]));
+        let piece = Tile::between(start, whole.end());
+        self.next += 1;
         self.decoded.resize(piece.len(), T::zeroed());
         self.view.cached.read_tile(&piece, &mut self.decoded);
 
-        if Arc::get_mut(&mut self.regrouped).is_none() {
-            self.regrouped = Arc::default();
+        let mut regrouped = Rc::try_unwrap(last).unwrap_or_default();
+        if D == 1 {
+            return Rc::new(std::mem::replace(&mut self.decoded, regrouped));
         }
-        let regrouped = Arc::get_mut(&mut self.regrouped).expect("it is not shared");
         regrouped.resize(piece.len(), T::zeroed());
-        let mut out = regrouped.as_mut_slice();
-        for position in indices(whole.piece_counts([4; D])) {
-            let corner: [usize; D] = from_fn(|axis| whole.origin[axis] + 4 * position[axis]);
-            let origin: [usize; D] = from_fn(|axis| corner[axis].max(start[axis]));
-            let shape: [usize; D] = from_fn(|axis| end[axis].min(corner[axis] + 4) - origin[axis]);
-            let block = (out.split_off_mut(..shape.iter().product())).expect("the blocks fill it");
-            let values = &self.decoded[piece.offset(origin)..];
-            copy_block(values, piece.strides, shape, block);
-            let in_view = frame.axes.map(|axis| origin[axis] - frame.origin[axis]);
-            self.pending.push((in_view, frame.axes.map(|at| shape[at])));
+        let (mut walk, mut out) = (Walk::new(piece.origin, piece.shape), &mut regrouped[..]);
+        while !out.is_empty() {
+            let (origin, shape) = walk.step();
+            let first: usize = (0..D).map(|axis| origin[axis] * piece.strides[axis]).sum();
+            let block;
+            (block, out) = out.split_at_mut(shape.iter().product());
+            copy_block(&self.decoded[first..], piece.strides, shape, block);
         }
-        self.pending.reverse();
-        self.position = 0;
+        Rc::new(regrouped)
     }
 }
 
@@ -135,27 +177,32 @@ fn copy_block<T: Copy, const D: usize>(
         strides,
     };
     for (row, out) in block.rows().zip(out.chunks_exact_mut(shape[D - 1])) {
-        out.copy_from_slice(&values[block.offset(row)..][..out.len()]);
+        let row = &values[block.offset(row)..];
+        match out.len() {
+            4 => out.copy_from_slice(&row[..4]),
+            len => (0..3).filter(|&at| at < len).for_each(|at| out[at] = row[at]),
+        }
     }
 }
 
 impl<T: Element, const D: usize, const R: usize> Iterator for Blocks<'_, T, D, R> {
     type Item = Block<T, R>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Block<T, R>> {
         self.remaining = self.remaining.checked_sub(1)?;
-        if self.pending.is_empty() {
-            self.decode_piece();
+        if self.unread.is_empty() {
+            self.piece = self.pieces.decode(std::mem::take(&mut self.piece));
+            self.unread = 0..self.piece.len();
         }
-        let (origin, shape) = self.pending.pop()?;
-        let start = self.position;
-        self.position += shape.iter().product::<usize>();
+        let (origin, shape) = self.walk.step();
+        let start = self.unread.start;
+        self.unread.start += shape.iter().product::<usize>();
         Some(Block {
             origin,
             shape,
-            piece: Arc::clone(&self.regrouped),
-            range: start..self.position,
+            piece: Rc::clone(&self.piece),
+            range: start..self.unread.start,
         })
     }
 

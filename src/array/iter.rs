@@ -22,20 +22,21 @@ impl<T: Element> Slab<T> {
         first: 0,
     };
 
-    /// The elements from `position` to the end of its slab.
+    /// Decodes the slab around `position`, unless this is it, and returns the place in it.
     #[inline(always)]
-    fn from<const D: usize>(
+    fn seek<const D: usize>(
         &mut self,
         position: usize,
         chunks: &Chunks<D>,
         cached: &Cached<T, D>,
-    ) -> &[T] {
-        if position.wrapping_sub(self.first) >= self.values.len() {
+    ) -> usize {
+        // A loop, so that the compiler knows that the result is in bounds.
+        while position.wrapping_sub(self.first) >= self.values.len() {
             // By value, so that the iterator's address does not escape and it stays in registers.
             let buffer = std::mem::take(&mut self.values);
             (self.values, self.first) = chunks.read(cached, position, buffer);
         }
-        &self.values[position.wrapping_sub(self.first)..]
+        position.wrapping_sub(self.first)
     }
 }
 
@@ -59,24 +60,25 @@ impl<T: Element, const D: usize> Cursor<T, D> {
     }
 
     #[inline(always)]
-    fn nth(&mut self, skipped: usize, cached: &Cached<T, D>) -> Option<T> {
-        let position = self.remaining.nth(skipped)?;
-        Some(self.front.from(position, &self.chunks, cached)[0])
+    fn at_front(&mut self, position: usize, cached: &Cached<T, D>) -> T {
+        let place = self.front.seek(position, &self.chunks, cached);
+        self.front.values[place]
     }
 
     #[inline(always)]
-    fn nth_back(&mut self, skipped: usize, cached: &Cached<T, D>) -> Option<T> {
-        let position = self.remaining.nth_back(skipped)?;
-        Some(self.back.from(position, &self.chunks, cached)[0])
+    fn at_back(&mut self, position: usize, cached: &Cached<T, D>) -> T {
+        let place = self.back.seek(position, &self.chunks, cached);
+        self.back.values[place]
     }
 
     #[inline]
-    fn fold<B>(mut self, cached: &Cached<T, D>, mut sum: B, mut add: impl FnMut(B, T) -> B) -> B {
+    fn fold_slices<B>(mut self, cached: &Cached<T, D>, mut sum: B, mut add: impl FnMut(B, &[T]) -> B) -> B {
         while !self.remaining.is_empty() {
-            let values = self.front.from(self.remaining.start, &self.chunks, cached);
+            let place = self.front.seek(self.remaining.start, &self.chunks, cached);
+            let values = &self.front.values[place..];
             let values = &values[..values.len().min(self.remaining.len())];
             self.remaining.start += values.len();
-            sum = values.iter().copied().fold(sum, &mut add);
+            sum = add(sum, values);
         }
         sum
     }
@@ -110,12 +112,14 @@ macro_rules! impl_iterator {
 
             #[inline(always)]
             fn next(&mut self) -> Option<T> {
-                self.nth(0)
+                let position = self.cursor.remaining.next()?;
+                Some(self.cursor.at_front(position, &self.cached))
             }
 
             #[inline(always)]
             fn nth(&mut self, skipped: usize) -> Option<T> {
-                self.cursor.nth(skipped, &self.cached)
+                let position = self.cursor.remaining.nth(skipped)?;
+                Some(self.cursor.at_front(position, &self.cached))
             }
 
             #[inline]
@@ -132,8 +136,10 @@ macro_rules! impl_iterator {
             }
 
             #[inline]
-            fn fold<B, F: FnMut(B, T) -> B>(self, initial: B, add: F) -> B {
-                self.cursor.fold(&self.cached, initial, add)
+            fn fold<B, F: FnMut(B, T) -> B>(self, initial: B, mut add: F) -> B {
+                self.cursor.fold_slices(&self.cached, initial, |sum, values| {
+                    values.iter().copied().fold(sum, &mut add)
+                })
             }
         }
 
@@ -145,7 +151,8 @@ macro_rules! impl_iterator {
 
             #[inline(always)]
             fn nth_back(&mut self, skipped: usize) -> Option<T> {
-                self.cursor.nth_back(skipped, &self.cached)
+                let position = self.cursor.remaining.nth_back(skipped)?;
+                Some(self.cursor.at_back(position, &self.cached))
             }
         }
 
@@ -207,8 +214,21 @@ impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T,
     #[inline]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, initial: B, mut add: F) -> B {
         let (shape, mut next) = (self.shape, self.next);
-        (self.values).fold(initial, move |sum, value| {
-            add(sum, (advance(&mut next, shape), value))
+        let Iter { cached, cursor } = self.values;
+        // Row by row, so that the inner loop is a plain one.
+        cursor.fold_slices(cached, initial, |mut sum, mut values| {
+            while !values.is_empty() {
+                let (mut index, first) = (next, next[R - 1]);
+                let row;
+                (row, values) = values.split_at(values.len().min(shape[R - 1] - first));
+                for (step, &value) in row.iter().enumerate() {
+                    index[R - 1] = first + step;
+                    sum = add(sum, (index, value));
+                }
+                next[R - 1] += row.len() - 1;
+                advance(&mut next, shape);
+            }
+            sum
         })
     }
 }

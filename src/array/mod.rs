@@ -149,7 +149,7 @@ impl<T: Element, const D: usize> Array<T, D> {
     /// Encodes what has been written, and frees every decoded copy and all spare room.
     pub fn flush(&mut self) {
         self.cached.shrink_to_fit();
-        self.cached.reset_budget();
+        self.cached.rest_budget();
     }
 
     /// The bytes that the array holds now.

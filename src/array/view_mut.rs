@@ -70,7 +70,7 @@ impl<'a, T: Element, const D: usize, const R: usize> ViewMut<'a, T, D, R> {
     /// Encodes what has been written, and frees every decoded copy.
     pub fn flush(&mut self) {
         self.cached.flush();
-        self.cached.reset_budget();
+        self.cached.rest_budget();
     }
 
     /// The bytes that the view holds besides the array's blocks.

@@ -29,6 +29,8 @@ pub(super) struct Budget {
     /// What the user set, in bytes. Such a budget never grows.
     requested: Option<usize>,
     grown: AtomicUsize,
+    /// Growth that a flush gave back, and that the next miss asks for again.
+    dormant: AtomicUsize,
     history: OnceBox<History>,
 }
 
@@ -43,6 +45,7 @@ impl Budget {
             initial: initial.max(FEWEST_GRANULES * granule_lines(line_bytes)),
             requested,
             grown: AtomicUsize::new(0),
+            dormant: AtomicUsize::new(0),
             history: OnceBox::new(),
         }
     }
@@ -94,6 +97,9 @@ impl Budget {
     /// Records that a miss on `line` decoded `count` lines, and doubles a default budget that is
     /// thrashing. It stops at half of the array, beyond which compression has little point.
     pub fn note_miss(&self, line: usize, count: usize) {
+        if self.dormant.load(Relaxed) != 0 {
+            self.grow(self.dormant.swap(0, Relaxed));
+        }
         let lines = self.lines();
         if self.requested.is_some() || lines >= self.total / 2 {
             return;
@@ -116,9 +122,11 @@ impl Budget {
         self.grown.fetch_add(granted / self.line_bytes, Relaxed);
     }
 
-    /// Gives back what growth took.
-    pub fn reset(&mut self) {
-        settings::return_growth(std::mem::take(self.grown.get_mut()) * self.line_bytes);
+    /// Gives back what growth took, for as long as the array is idle.
+    pub fn rest(&mut self) {
+        let grown = std::mem::take(self.grown.get_mut());
+        settings::return_growth(grown * self.line_bytes);
+        *self.dormant.get_mut() += grown;
         self.history = OnceBox::new();
     }
 
@@ -131,7 +139,7 @@ impl Budget {
 
 impl Drop for Budget {
     fn drop(&mut self) {
-        self.reset();
+        self.rest();
     }
 }
 

@@ -19,6 +19,7 @@ use crate::window::{Lines, Source};
 use budget::Budget;
 use layout::{Layout, line_width};
 use policy::{LinesOf, Policy};
+use recent::Version;
 
 /// Compressed blocks with a write-back cache and a window. Arrays and mutable views each own one.
 pub(crate) struct Cached<'a, T: Element, const D: usize> {
@@ -125,13 +126,11 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
         if !self.layout.contains(index) {
             return self.in_tail(index).copied();
         }
-        let (Core { lines, policy }, place) = (&*self.core, self.layout.place::<T>(index));
-        if policy.has_been_written()
-            && let Some((line, _)) = lines.on_heap(place.line)
-        {
-            return Some(line[place.offset]);
-        }
-        Some(recent.get(lines.source(), policy.version, place))
+        let place = self.layout.place::<T>(index);
+        Some(match recent.find(Version::NONE, place) {
+            Some(value) => value,
+            None => Policy::read_into(recent, &self.core.lines, place.line, place.offset),
+        })
     }
 
     /// A cache of at most `bytes` for [`value_through`](Self::value_through).
@@ -143,6 +142,9 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
 
     #[inline(always)]
     fn tail_position(&self, index: [usize; D]) -> Option<usize> {
+        #[cold]
+        fn is_rare() {}
+        is_rare();
         (D == 1).then(|| index[0] - self.layout.shape[0])
     }
 
@@ -186,9 +188,9 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
         self.core.policy.budget = Self::budget_for(self.backing(), bytes);
     }
 
-    /// Gives back what the budget has grown by.
-    pub fn reset_budget(&mut self) {
-        self.core.policy.budget.reset();
+    /// Gives back what the budget has grown by, until the next miss.
+    pub fn rest_budget(&mut self) {
+        self.core.policy.budget.rest();
     }
 
     pub fn stats(&self) -> CacheStats {

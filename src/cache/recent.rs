@@ -1,13 +1,13 @@
 //! A private cache of blocks for by-value reads: one per thread for `get`, and one per `Reader`.
 //!
-//! It holds only what the store holds, and nobody else sees it, so it needs no lock and no window.
+//! Nobody else sees it, so it needs no lock and no window.
 //! A jump decodes one block. A sweep, or repeated visits to a line, decode the whole line.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::backing::Backing;
 use super::layout::{line_len, line_width};
 use crate::element::Element;
 use crate::window::Place;
@@ -26,7 +26,8 @@ pub(super) struct Version(u64);
 impl Version {
     /// Versions are taken in batches, so that threads that write back do not share a counter.
     const BATCH: u64 = 1 << 16;
-    const NONE: Self = Self(0);
+    /// For empty ways, and for a cache that only ever sees one state.
+    pub const NONE: Self = Self(0);
 
     pub fn fresh() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(Version::BATCH);
@@ -108,13 +109,14 @@ impl Recent {
         found.ok()?
     }
 
+    /// As [`load`](Self::load), in the calling thread's cache.
     pub(super) fn load_on_this_thread<T: Element, const D: usize>(
-        backing: &Backing<T, D>,
         version: Version,
         line: usize,
         offset: usize,
+        decode: impl Fn(Range<usize>, &mut [T]),
     ) -> T {
-        let load = |recent: &mut Self| recent.load(backing, version, line, offset);
+        let load = |recent: &mut Self| recent.load::<T, D>(version, line, offset, &decode);
         // A thread that is exiting may have dropped its cache already.
         let loaded = OF_THIS_THREAD.try_with(|it| it.try_borrow_mut().map(|mut it| load(&mut it)));
         match loaded {
@@ -135,19 +137,6 @@ impl Recent {
         });
     }
 
-    #[inline(always)]
-    pub(super) fn get<T: Element, const D: usize>(
-        &mut self,
-        backing: &Backing<T, D>,
-        version: Version,
-        place: Place,
-    ) -> T {
-        match self.find(version, place) {
-            Some(value) => value,
-            None => self.load(backing, version, place.line, place.offset),
-        }
-    }
-
     /// Fibonacci hashing spreads consecutive lines evenly, whatever the strides between rows.
     #[inline(always)]
     fn set_of(&self, version: Version, line: usize) -> usize {
@@ -165,19 +154,19 @@ impl Recent {
     }
 
     #[inline(always)]
-    fn find<T: Element>(&self, version: Version, place: Place) -> Option<T> {
+    pub(super) fn find<T: Element>(&self, version: Version, place: Place) -> Option<T> {
         let way = self.way(version, place.line)?;
         (way.valid >> place.slot & 1 != 0).then(|| way.read(place.offset))
     }
 
-    #[cold]
-    #[inline(never)]
-    fn load<T: Element, const D: usize>(
+    /// Has `decode` fill in the element's slot of a line, or all slots, and returns the element.
+    #[inline]
+    pub(super) fn load<T: Element, const D: usize>(
         &mut self,
-        backing: &Backing<T, D>,
         version: Version,
         line: usize,
         offset: usize,
+        decode: impl Fn(Range<usize>, &mut [T]),
     ) -> T {
         let width = line_width::<T, D>();
         let slot = offset / 4 % width;
@@ -203,7 +192,7 @@ impl Recent {
             false => (slot..slot + 1, 1 << slot),
         };
         let values = way.values::<T, D>();
-        backing.decode_slots(line, slots, values);
+        decode(slots, values);
         let value = values[offset];
         way.valid |= valid;
         value
