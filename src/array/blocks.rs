@@ -180,7 +180,9 @@ fn copy_block<T: Copy, const D: usize>(
         let row = &values[block.offset(row)..];
         match out.len() {
             4 => out.copy_from_slice(&row[..4]),
-            len => (0..3).filter(|&at| at < len).for_each(|at| out[at] = row[at]),
+            len => (0..3)
+                .filter(|&at| at < len)
+                .for_each(|at| out[at] = row[at]),
         }
     }
 }

@@ -72,7 +72,12 @@ impl<T: Element, const D: usize> Cursor<T, D> {
     }
 
     #[inline]
-    fn fold_slices<B>(mut self, cached: &Cached<T, D>, mut sum: B, mut add: impl FnMut(B, &[T]) -> B) -> B {
+    fn fold_slices<B>(
+        mut self,
+        cached: &Cached<T, D>,
+        mut sum: B,
+        mut add: impl FnMut(B, &[T]) -> B,
+    ) -> B {
         while !self.remaining.is_empty() {
             let place = self.front.seek(self.remaining.start, &self.chunks, cached);
             let values = &self.front.values[place..];
@@ -137,9 +142,10 @@ macro_rules! impl_iterator {
 
             #[inline]
             fn fold<B, F: FnMut(B, T) -> B>(self, initial: B, mut add: F) -> B {
-                self.cursor.fold_slices(&self.cached, initial, |sum, values| {
-                    values.iter().copied().fold(sum, &mut add)
-                })
+                self.cursor
+                    .fold_slices(&self.cached, initial, |sum, values| {
+                        values.iter().copied().fold(sum, &mut add)
+                    })
             }
         }
 

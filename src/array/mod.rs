@@ -184,7 +184,7 @@ impl<T: Element, const D: usize> Array<T, D> {
         Geometry::new(self.shape()).expect("the shape was checked")
     }
 
-    /// The blocks, without the writes and pushes that are still pending.
+    /// The blocks, without the writes, pushes and pops that are still pending.
     pub(crate) fn store(&self) -> &Store<T, D> {
         self.cached.store()
     }

@@ -1,5 +1,6 @@
 //! How many decoded bytes an array may hold, and how the heap and the window share them.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -94,9 +95,9 @@ impl Budget {
         }
     }
 
-    /// Records that a miss on `line` decoded `count` lines, and doubles a default budget that is
+    /// Records that a miss decoded `run`, and doubles a default budget that is
     /// thrashing. It stops at half of the array, beyond which compression has little point.
-    pub fn note_miss(&self, line: usize, count: usize) {
+    pub fn note_miss(&self, run: Range<usize>) {
         if self.dormant.load(Relaxed) != 0 {
             self.grow(self.dormant.swap(0, Relaxed));
         }
@@ -106,7 +107,7 @@ impl Budget {
         }
         let history = self.history.get_or_init(|| History::new(self.total));
         // A sweep over the whole array must be forgotten before it comes round again.
-        if history.is_thrashing(line, count, (2 * lines).min(self.total / 4)) {
+        if history.is_thrashing(run, (2 * lines).min(self.total / 4)) {
             self.grow(lines.min(self.total / 2 - lines));
         }
     }
@@ -166,16 +167,20 @@ impl History {
 
     /// True at the end of a second period in a row in which most misses were on recent lines. One
     /// such period is normal where a sweep turns round.
-    fn is_thrashing(&self, line: usize, count: usize, period_len: usize) -> bool {
+    fn is_thrashing(&self, run: Range<usize>, period_len: usize) -> bool {
         let add = |counter: &AtomicUsize, amount| {
             let sum = counter.load(Relaxed) + amount;
             counter.store(sum, Relaxed);
             sum
         };
-        let is_repeat = self.seen.iter().any(|seen| seen[line]);
-        self.seen[self.period.load(Relaxed) % 2].set_aliased(line, true);
-        let repeats = add(&self.repeats, if is_repeat { count } else { 0 });
-        let misses = add(&self.misses, count);
+        let misses = add(&self.misses, run.len());
+        let current = &self.seen[self.period.load(Relaxed) % 2];
+        let mut repeats = 0;
+        for line in run {
+            repeats += usize::from(self.seen.iter().any(|seen| seen[line]));
+            current.set_aliased(line, true);
+        }
+        let repeats = add(&self.repeats, repeats);
         if misses < period_len {
             return false;
         }
@@ -184,7 +189,7 @@ impl History {
         for word in self.seen[add(&self.period, 1) % 2].as_raw_slice() {
             word.store(0, Relaxed);
         }
-        let is_bad = 5 * repeats > 3 * misses;
+        let is_bad = 2 * repeats > misses;
         if is_bad && add(&self.bad_periods, 1) < 2 {
             return false;
         }

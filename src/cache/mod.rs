@@ -26,7 +26,8 @@ pub(crate) struct Cached<'a, T: Element, const D: usize> {
     // Everything that a miss changes is boxed, and the slow paths get only the box. The compiler
     // can then tell that the layout stays the same, and hoist index arithmetic out of loops.
     layout: Layout<D>,
-    /// Values pushed onto a 1-D array that the store does not have yet.
+    /// In one dimension, the values that follow those of `layout`. They have been pushed or
+    /// reopened by a pop, and the store either lacks them or has outdated ones in their place.
     tail: Vec<T>,
     core: Box<Core<'a, T, D>>,
 }
@@ -155,7 +156,7 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
 
     /// Writes back, frees every decoded line, and lends the blocks, which must keep their shape.
     pub fn flush(&mut self) -> &mut Backing<'a, T, D> {
-        self.store_tail();
+        self.settle_end();
         self.flush_lines()
     }
 

@@ -81,10 +81,10 @@ impl Policy {
     ) -> &'l T {
         if !self.admits_guest() && settings::window() {
             let kept = self.order.as_ref().map_or(0, |order| order.len());
-            if let Some((values, count)) = lines.map(line, self.budget.window(kept)) {
+            if let Some((values, run)) = lines.map(line, self.budget.window(kept)) {
                 self.window_misses.fetch_add(1, Relaxed);
-                self.window_lines.fetch_add(count as u64, Relaxed);
-                self.budget.note_miss(line, count);
+                self.window_lines.fetch_add(run.len() as u64, Relaxed);
+                self.budget.note_miss(run);
                 return &values[offset];
             }
         }
@@ -137,9 +137,11 @@ impl Policy {
         line: usize,
         offset: usize,
     ) -> T {
-        recent.load::<T, D>(Version::NONE, line, offset, |slots, out| match lines.on_heap(line) {
-            Some((values, _)) => out.copy_from_slice(values),
-            None => lines.source().decode_slots(line, slots, out),
+        recent.load::<T, D>(Version::NONE, line, offset, |slots, out| {
+            match lines.on_heap(line) {
+                Some((values, _)) => out.copy_from_slice(values),
+                None => lines.source().decode_slots(line, slots, out),
+            }
         })
     }
 
@@ -155,7 +157,7 @@ impl Policy {
         line: usize,
     ) -> &'l [T] {
         self.cache_misses.fetch_add(1, Relaxed);
-        self.budget.note_miss(line, 1);
+        self.budget.note_miss(line..line + 1);
         lines.add_guest(line)
     }
 
@@ -186,7 +188,7 @@ impl Policy {
         }
         if is_miss {
             *self.cache_misses.get_mut() += 1;
-            self.budget.note_miss(line, 1);
+            self.budget.note_miss(line..line + 1);
             let fresh = || bytemuck::zeroed_slice_box(line_len::<T, D>());
             lines.insert(line, spare.unwrap_or_else(fresh));
         }

@@ -12,7 +12,7 @@ const FEWEST_DIRECT: usize = 4096;
 impl<T: Element, const D: usize> Cached<'_, T, D> {
     /// Decodes a box, with the latest value of each element. This never uses the window.
     pub fn read_tile(&self, tile: &Tile<D>, out: &mut [T]) {
-        if let Some(stored) = tile.intersect(&self.backing().geometry().tile()) {
+        if let Some(stored) = tile.intersect(&Tile::new([0; D], self.layout.shape)) {
             self.backing().read_tile(&stored, out);
         }
         self.overlay_unstored(tile, out);
@@ -43,7 +43,7 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
             return;
         }
         if tile.end()[0] > self.layout.shape[0] {
-            self.store_tail();
+            self.settle_end();
         }
         let geometry = self.backing().geometry();
         let bytes = geometry.blocks_around(tile).len() * size_of::<T>();

@@ -1,6 +1,7 @@
 //! What only a cache over a whole store can do: copy it, resize it and append to it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::backing::write_slots;
 use super::layout::{Layout, line_width};
@@ -8,13 +9,13 @@ use super::{Backing, Cached, Memory};
 use crate::element::Element;
 use crate::error::Result;
 use crate::shape::Tile;
-use crate::store::Store;
+use crate::store::{ReadBlocks, Store};
 
 /// Pushed values are encoded whenever the length reaches a multiple of this.
 const PUSH_RUN: usize = 4096;
 
 impl<T: Element, const D: usize> Cached<'_, T, D> {
-    /// The blocks, without the writes and pushes that are still pending.
+    /// The blocks, without the writes, pushes and pops that are still pending.
     pub fn store(&self) -> &Store<T, D> {
         match self.backing() {
             Backing::Whole(store) => store,
@@ -34,8 +35,9 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
             let first = line * line_width::<T, D>();
             write_slots(store.to_mut(), first, &mut values.to_vec(), dirty);
         }
-        if !self.tail.is_empty() {
-            append(store.to_mut(), &self.tail).unwrap_or_else(|error| panic!("{error}"));
+        if !self.end_is_settled() {
+            let replaced = replace_end(store.to_mut(), self.layout.shape[0], &self.tail);
+            replaced.unwrap_or_else(|error| panic!("{error}"));
         }
         store
     }
@@ -44,6 +46,7 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
     pub fn duplicate(&self) -> Self {
         let budget = self.core.policy.budget.requested();
         let mut copy = Self::new(Backing::Whole(self.store().clone()), budget);
+        copy.layout = self.layout;
         copy.tail.clone_from(&self.tail);
         let core = &mut *copy.core;
         core.policy.budget.match_growth(&self.core.policy.budget);
@@ -63,9 +66,13 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
 
     /// Decodes everything, on the current rayon pool.
     pub fn unload(&self, out: &mut [T]) {
+        let whole = Tile::new([0; D], self.shape());
+        if self.has_popped_blocks() {
+            return self.read_tile(&whole, out);
+        }
         let stored = out.len() - self.tail.len();
         self.store().unload(&mut out[..stored]);
-        self.overlay_unstored(&Tile::new([0; D], self.shape()), out);
+        self.overlay_unstored(&whole, out);
     }
 
     pub fn memory(&self) -> Memory {
@@ -80,7 +87,14 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
     }
 
     pub fn resize(&mut self, shape: [usize; D], value: T) -> Result<()> {
-        self.store_tail();
+        // Growing a vector a little at a time must not encode its last block again each time.
+        if D == 1
+            && let Some(added @ ..PUSH_RUN) = shape[0].checked_sub(self.shape()[0])
+        {
+            self.extend(std::iter::repeat_n(value, added));
+            return Ok(());
+        }
+        self.settle_end();
         self.reshape(|store, _| store.resize(shape, value))
     }
 
@@ -101,28 +115,29 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
         result
     }
 
-    /// Encodes the pushed values.
+    fn has_popped_blocks(&self) -> bool {
+        self.layout.shape != self.backing().geometry().shape()
+    }
+
+    fn end_is_settled(&self) -> bool {
+        self.tail.is_empty() && !self.has_popped_blocks()
+    }
+
+    /// Gives the store the array's length: drops popped blocks, and encodes the tail.
     ///
     /// # Panics
     /// If the store cannot grow, as a `Vec` would. The values stay.
     #[inline(never)]
-    pub(super) fn store_tail(&mut self) {
-        if !self.tail.is_empty() {
-            let stored = self.reshape(|store, tail| append(store, tail).map(|()| tail.clear()));
+    pub(super) fn settle_end(&mut self) {
+        if !self.end_is_settled() {
+            let kept = self.layout.shape[0];
+            let stored =
+                self.reshape(|store, tail| replace_end(store, kept, tail).map(|()| tail.clear()));
             stored.unwrap_or_else(|error| panic!("{error}"));
         }
     }
-}
 
-impl<T: Element> Cached<'_, T, 1> {
-    #[inline]
-    pub fn push(&mut self, value: T) {
-        self.tail.push(value);
-        if self.shape()[0].is_multiple_of(PUSH_RUN) {
-            self.store_full_tail();
-        }
-    }
-
+    /// For one dimension only.
     pub fn extend(&mut self, mut values: impl Iterator<Item = T>) {
         loop {
             let room = PUSH_RUN - self.shape()[0] % PUSH_RUN;
@@ -139,38 +154,48 @@ impl<T: Element> Cached<'_, T, 1> {
     /// values over and over.
     #[cold]
     fn store_full_tail(&mut self) {
-        if self.tail.len() > 4 {
-            self.store_tail();
+        if self.tail.len() >= PUSH_RUN / 2 {
+            self.settle_end();
+        }
+    }
+}
+
+impl<T: Element> Cached<'_, T, 1> {
+    #[inline]
+    pub fn push(&mut self, value: T) {
+        self.tail.push(value);
+        if self.shape()[0].is_multiple_of(PUSH_RUN) {
+            self.store_full_tail();
         }
     }
 
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
         if self.tail.is_empty() {
-            self.reopen_last_block();
+            let [len] = self.layout.shape;
+            self.reopen(len.checked_sub(1)? & !3..len);
         }
         self.tail.pop()
     }
 
+    /// Like a `Vec`, this frees nothing until a flush.
     pub fn truncate(&mut self, len: usize) {
         let [stored] = self.layout.shape;
         self.tail.truncate(len.saturating_sub(stored));
         if len < stored {
-            self.reshape(|store, _| shorten(store, len));
+            self.reopen(len & !3..len);
         }
     }
 
-    /// Moves the last block's values to the tail. The blocks before it are not encoded again.
-    #[cold]
-    fn reopen_last_block(&mut self) {
-        let [len] = self.layout.shape;
-        if len > 0 {
-            let block = Tile::between([(len - 1) & !3], [len]);
-            let mut values = [T::zeroed(); 4];
-            self.read_tile(&block, &mut values[..block.len()]);
-            self.truncate(block.origin[0]);
-            self.tail.extend_from_slice(&values[..block.len()]);
+    /// Ends the array with `last`, a part of one block, which moves to the tail. The blocks before
+    /// it are not touched.
+    #[inline(never)]
+    fn reopen(&mut self, last: Range<usize>) {
+        for position in last.clone() {
+            let value = self.value([position]).expect("it is stored");
+            self.tail.push(value);
         }
+        self.layout.shape = [last.start];
     }
 }
 
@@ -181,13 +206,16 @@ fn whole<'s, T: Element, const D: usize>(backing: &'s mut Backing<T, D>) -> &'s 
     }
 }
 
-fn shorten<T: Element>(store: &mut Store<T, 1>, len: usize) {
-    let shortened = store.resize([len], T::zeroed());
-    shortened.unwrap_or_else(|error| panic!("{error}"));
-}
-
-fn append<T: Element, const D: usize>(store: &mut Store<T, D>, values: &[T]) -> Result<()> {
+/// Makes a 1-D store its first `kept` values, followed by `tail`.
+fn replace_end<T: Element, const D: usize>(
+    store: &mut Store<T, D>,
+    kept: usize,
+    tail: &[T],
+) -> Result<()> {
     let store: &mut dyn std::any::Any = store;
     let store: &mut Store<T, 1> = store.downcast_mut().expect("only 1-D arrays have a tail");
-    store.append(values)
+    if store.geometry().len() > kept {
+        store.resize([kept], T::zeroed())?;
+    }
+    store.append(tail)
 }

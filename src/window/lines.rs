@@ -168,9 +168,9 @@ impl<T: Pod + Sync, S: Source<T>> Lines<T, S> {
         Some(guest.line)
     }
 
-    /// Decodes a line into the window. Returns it and the number of lines decoded, or nothing if
+    /// Decodes a line into the window. Returns it and the lines decoded with it, or nothing if
     /// the system refuses.
-    pub fn map(&self, line: usize, limits: Limits) -> Option<(&[T], usize)> {
+    pub fn map(&self, line: usize, limits: Limits) -> Option<(&[T], Range<usize>)> {
         assert!(line < self.count);
         let mapping = self.mapping.get_or_try_init(|| {
             // SAFETY: the mapping is dropped before the table.

@@ -1,6 +1,7 @@
 //! Systems without a window: no mapping can exist, so decoded lines stay on the heap.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
 use super::table::Entry;
 use super::{Limits, Refill, Usage};
@@ -26,7 +27,7 @@ impl Mapping {
         match self.0 {}
     }
 
-    pub unsafe fn load(&self, _line: usize, _: &dyn Refill, _: Limits) -> Option<usize> {
+    pub unsafe fn load(&self, _line: usize, _: &dyn Refill, _: Limits) -> Option<Range<usize>> {
         match self.0 {}
     }
 

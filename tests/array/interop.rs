@@ -34,6 +34,7 @@ fn serde_carries_the_compressed_form_with_pending_writes() {
 
         let mut a = Array1::from_fn([5000], Mode::Rate(8.0), |[i]| (i as f64).sqrt()).unwrap();
         a[17] = f64::INFINITY;
+        a.truncate(4990);
         a.push(3.0);
         let mut bytes = Vec::new();
         ciborium::into_writer(&a, &mut bytes).unwrap();

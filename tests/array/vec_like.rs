@@ -92,6 +92,20 @@ fn pushing_and_popping_leave_the_other_elements_alone() {
 }
 
 #[test]
+fn popping_and_truncating_encode_nothing_again() {
+    let noise = |[i]: [usize; 1]| (i as f64 * 1.7).sin();
+    let mut a = Array1::from_fn([10_000], Mode::Rate(6.0), noise).unwrap();
+    let before = a.to_vec();
+    a.truncate(5001);
+    assert!((2000..5001).rev().all(|i| a.pop() == Some(before[i])));
+    assert_eq!((a.get(2000), a.iter().len()), (None, 2000));
+    assert!(a.to_vec() == before[..2000] && a.clone() == a);
+    assert_eq!(a.rate_map().unwrap().len(), 500);
+    a.flush();
+    assert!(a == before[..2000] && a.memory().payload < 1600);
+}
+
+#[test]
 fn pushed_values_are_seen_by_views_and_kernels() {
     let mut a = Array1::from_slice([6], &[1.0; 6], Mode::Lossless).unwrap();
     a.extend([2.0, 3.0]);

@@ -127,6 +127,15 @@ fn a_default_budget_grows_within_the_allowance_when_it_thrashes() {
 }
 
 #[test]
+fn a_walk_in_column_major_order_settles_down() {
+    let a = cube(160);
+    let walk =
+        |i| (0..40).for_each(|j| (0..40).for_each(|k| assert_eq!(a[[4 * k, 4 * j, i]], 1.0)));
+    (0..160).step_by(4).for_each(walk);
+    assert!(a.cache_stats().blocks_fetched < 3 * 40 * 40 * 40);
+}
+
+#[test]
 fn sweeps_to_and_fro_and_random_reads_are_not_thrashing() {
     let a = Array1::<f64>::zeros([1 << 21], Mode::Rate(4.0)).unwrap();
     let budget = a.cache_budget();

@@ -1,6 +1,7 @@
 //! References from `a[i]`, and the pages, signals and limits behind them.
 #![allow(unsafe_code)]
 
+mod allocations;
 mod budget;
 #[cfg(target_os = "linux")]
 mod process;

@@ -141,7 +141,7 @@ fn restore_page(address: usize) -> bool {
 }
 
 /// The alternate signal stack has a few KiB, far too little for a decode.
-fn restore_on_own_stack(mapping: &Mapping, address: usize) -> Option<usize> {
+fn restore_on_own_stack(mapping: &Mapping, address: usize) -> Option<()> {
     let mut stack = Pages::stack(STACK_BYTES)?;
     let base = stack.bytes().as_mut_ptr();
     // SAFETY: the stack is page-aligned and ours. A panic aborts rather than unwinds off it.

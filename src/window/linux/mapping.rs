@@ -88,12 +88,17 @@ impl Mapping {
         }
     }
 
-    /// Makes `line` resident, and returns the number of lines that this decoded.
+    /// Makes `line` resident, and returns the lines that this decoded.
     ///
     /// # Safety
     /// Neither `self` nor `source` moves or changes while a reference into the window is alive,
     /// and `self` never moves again.
-    pub unsafe fn load(&self, line: usize, source: &dyn Refill, limits: Limits) -> Option<usize> {
+    pub unsafe fn load(
+        &self,
+        line: usize,
+        source: &dyn Refill,
+        limits: Limits,
+    ) -> Option<Range<usize>> {
         // SAFETY: this only erases the lifetime, for which the caller answers.
         let source: &'static dyn Refill = unsafe { std::mem::transmute(source) };
         let mut locked = registry::lock();
@@ -109,10 +114,11 @@ impl Mapping {
     }
 
     /// Brings back the page at `address` for the fault handler, without allocating.
-    pub(super) fn restore(&self, address: usize) -> Option<usize> {
+    pub(super) fn restore(&self, address: usize) -> Option<()> {
         self.faults.fetch_add(1, Relaxed);
         let line = (address - self.reservation.addresses().start) / self.line_bytes;
         self.fill(registry::lock(), line / self.granule_lines, 1)
+            .map(drop)
     }
 
     /// Frees the oldest runs until at most `lines` are resident.
@@ -136,8 +142,8 @@ impl Mapping {
         self.held.store(resident, Relaxed);
     }
 
-    fn fill(&self, mut locked: Locked, granule: usize, mut most: usize) -> Option<usize> {
-        let mut decoded = 0;
+    fn fill(&self, mut locked: Locked, granule: usize, mut most: usize) -> Option<Range<usize>> {
+        let mut decoded = 0..0;
         while !self.residency.contains(granule) {
             let state = self.state(&mut locked);
             // SAFETY: `load` set it, and its caller keeps it alive for every reader.
@@ -153,11 +159,10 @@ impl Mapping {
             self.held.fetch_add(run.len(), Relaxed);
             drop(locked);
 
-            let lines = self.lines(&run);
-            decoded += lines.len();
+            decoded = self.lines(&run);
             let mut pages = reclaimed.or_else(|| Pages::populated(self.bytes(&run).len()));
             if let Some(pages) = &mut pages {
-                source.refill(lines, pages.bytes());
+                source.refill(decoded.clone(), pages.bytes());
             }
 
             locked = registry::lock();

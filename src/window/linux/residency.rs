@@ -32,18 +32,22 @@ impl Residency {
 
     /// The absent granules to decode for a miss on `granule`, at most `most` of them.
     ///
-    /// A sweep in either direction leaves a resident trail, so a miss takes the largest aligned
-    /// chunk whose neighbour of the same size is nearly full. That needs no state, and so serves
-    /// any number of interleaved sweeps and threads. A jump takes one granule.
+    /// A sweep in either direction leaves a resident trail, so a miss right next to a resident
+    /// granule takes the largest aligned chunk whose neighbour on that side is nearly full. That
+    /// needs no state, and so serves any number of interleaved sweeps and threads. A jump, or a
+    /// step of a strided walk, takes one granule.
     pub fn run_for(&self, granule: usize, most: usize) -> Range<usize> {
         let clipped = |start: usize, size: usize| {
             start.min(self.0.len())..start.saturating_add(size).min(self.0.len())
         };
+        let touches = |neighbour: usize| self.0.get(neighbour).is_some_and(|bit| *bit);
+        let (forwards, backwards) = (touches(granule.wrapping_sub(1)), touches(granule + 1));
         let mut size = 1 << most.max(1).ilog2();
         while size > 1 {
             let start = granule / size * size;
             let is_trail = |start| self.0[clipped(start, size)].count_ones() * 4 >= size * 3;
-            if is_trail(start.wrapping_sub(size)) || is_trail(start + size) {
+            if forwards && is_trail(start.wrapping_sub(size)) || backwards && is_trail(start + size)
+            {
                 let end = clipped(start, size).end;
                 let before = self.0[start..granule].trailing_zeros();
                 return granule - before..granule + self.0[granule..end].leading_zeros();
