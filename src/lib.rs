@@ -2,14 +2,12 @@
 
 mod array;
 mod cache;
-#[allow(dead_code)]
 mod element;
 mod error;
 mod kernels;
 mod mode;
-#[allow(dead_code)]
 mod shape;
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code)]
 mod store;
 mod tuning;
 mod window;
@@ -29,5 +27,6 @@ pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
 pub use kernels::{Edge, Halo, Operands, Output, Stencil, StencilInputs, Zip};
-pub use mode::Mode;
+pub use mode::{Mode, Rounding};
+pub use tuning::Norm;
 pub use zfarray_codec::Backend;

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::shape::block_len;
 
 /// The highest rate: twice what any value can use, and the most that a zfp block may hold in 4-D.
-const MAX_RATE: f64 = 128.0;
+pub(crate) const MAX_RATE: f64 = 128.0;
 
 /// How an array, or one block of it, trades size for accuracy.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,8 +21,29 @@ pub enum Mode {
     /// This many bit planes of each block, from 1 to 64. The error follows the block's largest
     /// magnitude, and the size its roughness.
     Precision(u32),
+    /// Each element stays within this distance of the value last written to it, however often its
+    /// neighbours are rewritten. It must be positive and finite.
+    ///
+    /// Zero stays zero, and no sign flips. See [`Rounding`] for how small changes add up.
+    Accuracy(f64),
     /// Every bit pattern comes back, NaN payloads and `-0.0` included.
     Lossless,
+}
+
+/// How [`Mode::Accuracy`] rounds the values that a program writes. Either way they stay within
+/// the tolerance, and a run repeats exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rounding {
+    /// Up or down, with the odds that make the mean exact, so that changes far below the tolerance
+    /// add up. The default, with seed 0.
+    Stochastic {
+        /// Picks the sequence of random bits.
+        seed: u64,
+    },
+    /// To the nearest value that can be stored. One write errs half as much, but changes that are
+    /// small enough vanish.
+    Nearest,
 }
 
 impl Mode {
@@ -36,6 +57,14 @@ impl Mode {
                         "rate {rate} is out of range: a {rank}-D array of {} takes from {lowest} \
                          to {MAX_RATE} bits per value",
                         std::any::type_name::<S>(),
+                    )));
+                }
+            }
+            Self::Accuracy(tolerance) => {
+                if !(tolerance > 0.0 && tolerance.is_finite()) {
+                    return Err(Error::invalid(format!(
+                        "tolerance {tolerance} is not positive and finite; \
+                         use Mode::Lossless for no error at all"
                     )));
                 }
             }
@@ -60,6 +89,7 @@ impl fmt::Display for Mode {
         match self {
             Self::Rate(rate) => write!(f, "rate {rate}"),
             Self::Precision(planes) => write!(f, "precision {planes}"),
+            Self::Accuracy(tolerance) => write!(f, "accuracy {tolerance:e}"),
             Self::Lossless => write!(f, "lossless"),
         }
     }

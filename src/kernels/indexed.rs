@@ -14,12 +14,10 @@ use crate::array::Array;
 use crate::element::{Element, scalars, scalars_mut};
 use crate::error::{Error, Result};
 use crate::shape::{Geometry, Tile, block_len, flatten};
-use crate::store::{ReadBlocks, WriteBlocks};
+use crate::store::{BULK_ADVANTAGE, ReadBlocks, WriteBlocks};
 
 /// The shortest share of a list that repays a thread.
 const MIN_SHARE: usize = 1 << 13;
-/// One block alone takes about as long to decode as this many in bulk.
-const BULK_ADVANTAGE: usize = 8;
 
 /// The array cut into pieces whose sides are powers of two, so that shifts locate a cell.
 #[derive(Clone, Copy)]

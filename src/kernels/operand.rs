@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::PIECE_LEN;
-use crate::array::Array;
+use crate::array::{Array, Region};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::shape::{Geometry, Tile};
@@ -62,6 +62,14 @@ pub struct Span {
     pub len: usize,
 }
 
+/// The end of a range that runs to the end of an axis whose length is not known yet.
+const OPEN: usize = usize::MAX;
+
+/// A region for [`Sizes::check`].
+pub fn unclosed<const D: usize>(region: impl Region<D>) -> [Range<usize>; D] {
+    region.ranges([OPEN; D])
+}
+
 /// The shapes of a kernel's arrays and the lengths of its slices.
 #[derive(Default)]
 pub struct Sizes<const D: usize> {
@@ -71,7 +79,7 @@ pub struct Sizes<const D: usize> {
 
 impl<const D: usize> Sizes<D> {
     /// The shape that all agree on, and the box of it to work on.
-    pub fn check(&self, region: Option<&[Range<usize>; D]>) -> Result<(Geometry<D>, Tile<D>)> {
+    pub fn check(&self, region: &[Range<usize>; D]) -> Result<(Geometry<D>, Tile<D>)> {
         let Some(&shape) = self.shapes.first() else {
             return Err(Error::invalid(
                 "a kernel needs a compressed array among its operands, to give it a shape",
@@ -89,8 +97,11 @@ impl<const D: usize> Sizes<D> {
                 geometry.len()
             )));
         }
-        let region = region.map_or(Ok(geometry.tile()), |region| geometry.check_region(region));
-        Ok((geometry, region?))
+        let closed = std::array::from_fn(|axis| match region[axis].end {
+            OPEN => region[axis].start..shape[axis],
+            _ => region[axis].clone(),
+        });
+        Ok((geometry, geometry.check_region(&closed)?))
     }
 }
 

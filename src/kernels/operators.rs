@@ -11,9 +11,11 @@ impl<T: Element, const D: usize> Array<T, D> {
     fn assign_array(&mut self, other: &Self, assign: impl Fn(&mut T::Scalar, T::Scalar) + Sync) {
         let done = Zip::new((self, other)).fold_runs(
             || (),
+            #[inline(always)]
             |(), (own, other)| {
-                let pairs = scalars_mut(own).iter_mut().zip(scalars(other));
-                pairs.for_each(|(own, &other)| assign(own, other));
+                for (own, &other) in scalars_mut(own).iter_mut().zip(scalars(other)) {
+                    assign(own, other);
+                }
             },
             |(), ()| (),
         );

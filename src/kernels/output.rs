@@ -123,9 +123,7 @@ impl<T: Element, const D: usize> Cursor<D> for OutputCursor<'_, T, D> {
         if self.access != Access::Overwrite {
             return self.store.decode_tile(piece, values);
         }
-        for rim in piece.without(&self.store.geometry().blocks_within(part)) {
-            (self.store).decode_tile(&rim, &mut values[piece.offset(rim.origin)..]);
-        }
+        self.store.decode_around(piece, part, values);
         for row in part.rows() {
             values[piece.offset(row)..][..part.shape[D - 1]].fill(T::zeroed());
         }

@@ -14,7 +14,7 @@ fn reduce_run<T: Float>(
     [a, b]: [&[T]; 2],
     identity: f64,
     term: impl Fn(f64, f64) -> f64,
-    combine: impl Fn(f64, f64) -> f64,
+    combine: &impl Fn(f64, f64) -> f64,
 ) -> f64 {
     let mut lanes = [identity; LANES];
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
@@ -57,14 +57,23 @@ impl<T: Float, const D: usize> Array<T, D> {
         T::narrow(self.sum_of(|x| x))
     }
 
+    /// The largest of the elements times `sign`.
+    fn extreme(&self, sign: f64) -> Option<T> {
+        // This form is one instruction, and passes over NaN.
+        let larger = |best, x| if x > best { x } else { best };
+        let best = self.reduce(f64::NEG_INFINITY, |x| sign * x, larger);
+        let exists = best > f64::NEG_INFINITY || self.sum_of(|x| f64::from(!x.is_nan())) > 0.0;
+        exists.then(|| T::narrow(sign * best))
+    }
+
     /// The smallest element that is not NaN, if there is one.
     pub fn min(&self) -> Option<T> {
-        Some(T::narrow(self.reduce(f64::NAN, |x| x, f64::min))).filter(|min| !min.is_nan())
+        self.extreme(-1.0)
     }
 
     /// The largest element that is not NaN, if there is one.
     pub fn max(&self) -> Option<T> {
-        Some(T::narrow(self.reduce(f64::NAN, |x| x, f64::max))).filter(|max| !max.is_nan())
+        self.extreme(1.0)
     }
 
     /// The sum of the products of matching elements.
@@ -76,7 +85,7 @@ impl<T: Float, const D: usize> Array<T, D> {
         let sum = Zip::new((self, other)).fold_runs(
             || 0.0,
             #[inline(always)]
-            |sum, (a, b)| sum + reduce_run([a, b], 0.0, |a, b| a * b, |a, b| a + b),
+            |sum, (a, b)| sum + reduce_run([a, b], 0.0, |a, b| a * b, &|a, b| a + b),
             |a, b| a + b,
         );
         sum.map(T::narrow)

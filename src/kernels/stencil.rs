@@ -9,9 +9,9 @@ use rayon::prelude::*;
 
 use super::PIECE_LEN;
 use super::halo::{Edge, HaloCursor, LendsHalo, Plan, Ring};
-use super::operand::{Operands, Rows, Sizes};
+use super::operand::{Operands, Rows, Sizes, unclosed};
 use super::zip::Piece;
-use crate::array::Array;
+use crate::array::{Array, Region};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::shape::{Geometry, Tile};
@@ -71,7 +71,7 @@ impl<'a, T: Element, const D: usize> StencilInputs<D> for &'a Array<T, D> {
 pub struct Stencil<const D: usize> {
     radii: [usize; D],
     edges: [Edge; D],
-    region: Option<[Range<usize>; D]>,
+    region: [Range<usize>; D],
 }
 
 impl<const D: usize> Stencil<D> {
@@ -85,15 +85,15 @@ impl<const D: usize> Stencil<D> {
         Self {
             radii,
             edges,
-            region: None,
+            region: unclosed([..; D]),
         }
     }
 
     /// Computes a box only, such as the interior of a grid with ghost cells. It need not be
     /// aligned to blocks, and its halo is read from the cells around it.
-    pub fn within(self, region: [Range<usize>; D]) -> Self {
+    pub fn within(self, region: impl Region<D>) -> Self {
         Self {
-            region: Some(region),
+            region: unclosed(region),
             ..self
         }
     }
@@ -117,7 +117,7 @@ impl<const D: usize> Stencil<D> {
         let mut sizes = Sizes::default();
         inputs.shapes(&mut sizes);
         outputs.sizes(&mut sizes);
-        let (geometry, region) = sizes.check(self.region.as_ref())?;
+        let (geometry, region) = sizes.check(&self.region)?;
         if region.is_empty() {
             return Ok(());
         }

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use zfarray_codec::Backend;
 
 use super::PIECE_LEN;
-use super::operand::{Cursor, Items, Operands, Rows, Sizes, Span};
-use crate::array::Array;
+use super::operand::{Cursor, Items, Operands, Rows, Sizes, Span, unclosed};
+use crate::array::{Array, Region};
 use crate::element::Element;
 use crate::error::Result;
 use crate::shape::{Geometry, Tile};
@@ -33,7 +33,7 @@ use crate::store::{TASK_LEN, is_worth_threads};
 #[must_use = "a zip does nothing until it is run"]
 pub struct Zip<O, const D: usize> {
     operands: O,
-    region: Option<[Range<usize>; D]>,
+    region: [Range<usize>; D],
 }
 
 impl<O: Operands<D>, const D: usize> Zip<O, D> {
@@ -41,14 +41,14 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
     pub fn new(operands: O) -> Self {
         Self {
             operands,
-            region: None,
+            region: unclosed([..; D]),
         }
     }
 
     /// Works on a box only. It need not be aligned to blocks.
-    pub fn within(self, region: [Range<usize>; D]) -> Self {
+    pub fn within(self, region: impl Region<D>) -> Self {
         Self {
-            region: Some(region),
+            region: unclosed(region),
             ..self
         }
     }
@@ -57,7 +57,12 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
     pub fn for_each(self, visit: impl Fn(Items<'_, O, D>) + Sync) -> Result<()> {
         self.fold_runs(
             || (),
-            |(), rows| O::Cursor::items(rows).for_each(&visit),
+            #[inline(always)]
+            |(), rows| {
+                for items in O::Cursor::items(rows) {
+                    visit(items);
+                }
+            },
             |(), ()| (),
         )
     }
@@ -65,7 +70,12 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
     /// Calls `visit` with the first index of a run along the last axis, and with that run of each
     /// operand. The runs cover the region once, and a long row may come in several.
     pub fn for_each_row(self, visit: impl Fn([usize; D], Rows<'_, O, D>) + Sync) -> Result<()> {
-        self.fold_rows(|| (), |(), index, rows| visit(index, rows), |(), ()| ())
+        self.fold_rows(
+            || (),
+            #[inline(always)]
+            |(), index, rows| visit(index, rows),
+            |(), ()| (),
+        )
     }
 
     /// Folds the rows of each piece of the region into a value of its own that starts as `init()`,
@@ -86,8 +96,13 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
         fold: impl Fn(A, Rows<'_, O, D>) -> A + Sync,
         merge: impl Fn(A, A) -> A + Sync,
     ) -> Result<A> {
-        let fold = move |value, _, rows: Rows<'_, O, D>| fold(value, rows);
-        self.run(O::Cursor::BUFFERED, init, fold, merge)
+        self.run(
+            O::Cursor::BUFFERED,
+            init,
+            #[inline(always)]
+            |value, _, rows| fold(value, rows),
+            merge,
+        )
     }
 
     fn run<A: Send>(
@@ -99,7 +114,7 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
     ) -> Result<A> {
         let mut sizes = Sizes::default();
         self.operands.sizes(&mut sizes);
-        let (geometry, region) = sizes.check(self.region.as_ref())?;
+        let (geometry, region) = sizes.check(&self.region)?;
         let mut cursor = self.operands.open(&geometry, &region);
         let blocks = geometry.blocks_around(&region);
         let shape = blocks.piece_shape(PIECE_LEN);
@@ -111,7 +126,13 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
             let (mut value, mut outcome) = (init(), Ok(()));
             for number in task * task_len..count.min((task + 1) * task_len) {
                 let piece = Piece::new(&geometry, &region, blocks.piece(shape, number));
-                value = piece.fold(cursor, join_rows, value, &fold);
+                value = piece.fold(
+                    cursor,
+                    join_rows,
+                    value,
+                    #[inline(always)]
+                    |value, index, rows| fold(value, index, rows),
+                );
                 outcome = outcome.and(piece.store(cursor));
             }
             outcome.map(|()| value)
@@ -144,7 +165,8 @@ impl<const D: usize> Piece<D> {
         }
     }
 
-    /// Loads the piece, and folds its rows with the processor's widest vectors.
+    /// Loads the piece, and folds its rows with the processor's widest vectors. Every closure
+    /// between here and the caller's must be inlined for that, and called directly.
     pub fn fold<C: Cursor<D>, A>(
         &self,
         cursor: &mut C,

@@ -18,6 +18,9 @@ use crate::shape::{Geometry, Tile, block_len, copy_overlap};
 /// The cells that are decoded at once on the way to or from a box that is not block-aligned.
 pub const PIECE_LEN: usize = 8192;
 
+/// One block alone takes about as long to decode as this many in bulk.
+pub const BULK_ADVANTAGE: usize = 6;
+
 /// Cuts consecutive blocks, the first of which is in `first_slot`, at the ends of segments.
 /// Yields each segment's number and its share.
 #[inline]
@@ -97,6 +100,18 @@ pub trait ReadBlocks<T: Element, const D: usize>: Sync {
         let layout = Layout::of_tile(tile, components::<T>());
         for (number, stretch) in tile_stretches(self.geometry(), tile) {
             self.decode_stretch(number, &stretch, &layout, out);
+        }
+    }
+
+    /// Decodes at least those blocks of a box of whole blocks that `hole` does not cover.
+    fn decode_around(&self, tile: &Tile<D>, hole: &Tile<D>, out: &mut [T]) {
+        let covered = self.geometry().blocks_within(hole);
+        let width = tile.intersect(&covered).map_or(0, |part| part.shape[D - 1]);
+        if width < tile.shape[D - 1] && width < 4 * 2 * BULK_ADVANTAGE {
+            return self.decode_tile(tile, out);
+        }
+        for rim in tile.without(&covered) {
+            self.decode_tile(&rim, &mut out[tile.offset(rim.origin)..]);
         }
     }
 
@@ -202,15 +217,12 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
     fn write_tile(&mut self, tile: &Tile<D>, values: &[T]) {
         let purpose = self.settings_mut().next_update();
         let geometry = *self.geometry();
-        let covered = geometry.blocks_within(tile);
         // Going through scratch also keeps the caller's memory, which may belong to a window and
         // fault, from being read while a lock is held.
         let mut scratch = Vec::new();
         for piece in geometry.blocks_around(tile).pieces(PIECE_LEN) {
             scratch.resize(piece.len(), T::zeroed());
-            for rim in piece.without(&covered) {
-                self.decode_tile(&rim, &mut scratch[piece.offset(rim.origin)..]);
-            }
+            self.decode_around(&piece, tile, &mut scratch);
             copy_overlap(tile, values, &piece, &mut scratch);
             self.encode_tile(&piece, &scratch, purpose);
         }
@@ -227,7 +239,7 @@ fn runs_of_ones(bits: &BitSlice) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Gives the blocks that the array's edge cuts off the padding that a bulk load would.
-fn pad_partial_blocks<T: Element, const D: usize>(
+pub(super) fn pad_partial_blocks<T: Element, const D: usize>(
     geometry: &Geometry<D>,
     first: usize,
     slots: Range<usize>,

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use zfarray_codec::Backend;
+
 use super::bits::{self, BitWriter};
 use super::coding::Coding;
 use super::exceptions::ExceptionDraft;
@@ -108,18 +110,17 @@ impl<S: Float> Draft<S> {
             return;
         }
         let targets = first..first + blocks.len();
-        let starts = &mut self.starts[targets.clone()];
-        from.index.starts(&from.bytes, blocks.start, starts);
-        let last = from.index.span(&from.bytes, blocks.end - 1);
-        let lengths = &mut self.lengths[targets];
-        lengths.fill(last.end - last.start);
-        if !from.index.is_repeated() {
-            for (length, pair) in lengths.iter_mut().zip(starts.windows(2)) {
-                *length = pair[1] - pair[0];
-            }
-        }
+        let (starts, lengths) = (
+            &mut self.starts[targets.clone()],
+            &mut self.lengths[targets],
+        );
+        Backend::current().run(
+            #[inline(always)]
+            || from.index.spans(&from.bytes, blocks.start, starts, lengths),
+        );
+        let end = starts[blocks.len() - 1] + lengths[blocks.len() - 1];
         let skipped = starts[0] & !7;
-        let bytes = &from.bytes[skipped as usize / 8..(last.end as usize).div_ceil(8)];
+        let bytes = &from.bytes[skipped as usize / 8..(end as usize).div_ceil(8)];
         self.arena.room(8 * bytes.len())[..bytes.len()].copy_from_slice(bytes);
         let base = self.arena.commit(8 * bytes.len());
         for start in starts {
@@ -145,27 +146,52 @@ impl<S: Float> Draft<S> {
         let repeated = matches!(segment.codings, Codings::Uniform(_))
             && segment.codings.stride(self.rank).is_none()
             && (1..lengths.len()).all(repeats_first);
-        let stored = if repeated { 1 } else { lengths.len() };
-        segment.index = if repeated {
-            Index::repeated(lengths.len(), lengths[0])
-        } else {
-            Index::fit(lengths)
-        };
-        segment.make_room();
+        Backend::current().run(
+            #[inline(always)]
+            || {
+                let (stored, index) = match repeated {
+                    true => (1, Index::repeated(lengths.len(), lengths[0])),
+                    false => (lengths.len(), Index::fit(lengths)),
+                };
+                segment.index = index;
+                segment.make_room();
+                pack(
+                    arena,
+                    &starts[..stored],
+                    &lengths[..stored],
+                    &mut segment.bytes,
+                );
+                index.write_table(lengths, &mut segment.bytes);
+            },
+        );
 
-        let mut writer = BitWriter::new(&mut segment.bytes);
-        let mut joined = starts[0]..starts[0];
-        for (&start, &length) in starts[..stored].iter().zip(lengths) {
+        // A thread that is ending has nowhere to keep the arena, and simply frees it.
+        let _ = SPARE_ARENA.try_with(|spare| spare.set(self.arena.bytes));
+    }
+}
+
+/// Copies blocks from the arena, back to back. Those that already adjoin go in one piece.
+#[inline(always)]
+fn pack(arena: &[u8], starts: &[u32], lengths: &[u32], out: &mut [u8]) {
+    const CHUNK: usize = 64;
+    let mut writer = BitWriter::new(out);
+    let mut joined = starts[0]..starts[0];
+    for (starts, lengths) in starts.chunks(CHUNK).zip(lengths.chunks(CHUNK)) {
+        let mut gaps = starts[0] ^ joined.end;
+        for ((start, length), next) in starts.iter().zip(lengths).zip(&starts[1..]) {
+            gaps |= (start + length) ^ next;
+        }
+        if gaps == 0 {
+            joined.end = starts[starts.len() - 1] + lengths[starts.len() - 1];
+            continue;
+        }
+        for (&start, &length) in starts.iter().zip(lengths) {
             if start != joined.end {
                 writer.copy(arena, joined.start as usize, joined.len());
                 joined.start = start;
             }
             joined.end = start + length;
         }
-        writer.copy(arena, joined.start as usize, joined.len());
-        segment.index.write_table(lengths, &mut segment.bytes);
-
-        // A thread that is ending has nowhere to keep the arena, and simply frees it.
-        let _ = SPARE_ARENA.try_with(|spare| spare.set(self.arena.bytes));
     }
+    writer.copy(arena, joined.start as usize, joined.len());
 }

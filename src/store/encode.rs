@@ -3,9 +3,9 @@
 //! Blocks are first encoded straight from the caller's buffer. Those that turn out to hold an
 //! exception are gathered into a line, mended, and encoded again together.
 
-use zfarray_codec::ZfpCoder;
+use zfarray_codec::{GridCoder, Rounding, ZfpCoder};
 
-use super::coding::{Coder, Purpose};
+use super::coding::{Coder, Coding, Form, Purpose};
 use super::draft::Draft;
 use super::inpaint::inpaint;
 use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
@@ -40,6 +40,15 @@ impl<S: Float> Batch<'_, S> {
         let slot = self.source.layout.slot(self.first_slot + place);
         slot.gather(self.source.values, cells);
     }
+
+    /// Whether `test` holds for any value of a block.
+    #[inline]
+    fn any(&self, place: usize, test: impl Fn(S) -> bool) -> bool {
+        let mut found = false;
+        let slot = self.source.layout.slot(self.first_slot + place);
+        slot.for_each_cell(|_, offset| found |= test(self.source.values[offset]));
+        found
+    }
 }
 
 /// Copies of some blocks of a batch, side by side.
@@ -63,14 +72,15 @@ impl<S: Float> Selection<S> {
         self.blocks.push(block);
     }
 
-    /// These blocks, to be encoded as those of `original` are.
-    pub fn batch<'a>(&'a self, original: &Batch<'a, S>) -> Batch<'a, S> {
+    /// These blocks, as a batch that stands in for their `original` source.
+    pub fn batch<'a>(&'a self, coder: Coder, original: &Source<'a, S>) -> Batch<'a, S> {
         Batch {
-            coder: original.coder,
+            coder,
             source: Source {
                 values: &self.values,
                 layout: self.layout,
-                ..original.source
+                purpose: original.purpose.salted(1),
+                ..*original
             },
             first_slot: 0,
             blocks: &self.blocks,
@@ -111,63 +121,148 @@ impl<S: Float> Draft<S> {
     }
 
     fn encode_batch(&mut self, batch: &Batch<'_, S>) {
-        let source = &batch.source;
         let mut flawed = self.append(batch);
-        if let Some(missing) = source.missing {
-            flawed.extend((0..batch.blocks.len()).filter(|place| {
-                let mut found = false;
-                let slot = source.layout.slot(batch.first_slot + place);
-                slot.for_each_cell(|_, offset| found |= source.values[offset] == missing);
-                found
-            }));
+        if let Some(missing) = batch.source.missing {
+            let has_missing = |&place: &usize| batch.any(place, |value| value == missing);
+            flawed.extend((0..batch.blocks.len()).filter(has_missing));
         }
         flawed.sort_unstable();
         flawed.dedup();
         self.prevent_runaway(batch, &flawed);
-        if flawed.is_empty() {
-            return;
+        if !flawed.is_empty() {
+            self.repair(batch, &flawed);
         }
+    }
 
+    /// Encodes again the blocks at some places of a batch, which hold exceptions.
+    fn repair(&mut self, batch: &Batch<'_, S>, flawed: &[usize]) {
+        let source = &batch.source;
         let mut mended = Selection::with_capacity(self.rank, flawed.len());
         let mut cells = [S::zero(); MAX_BLOCK_LEN];
         let cells = &mut cells[..block_len(self.rank)];
-        for place in flawed {
-            let block = batch.blocks[place];
+        let (mut exact, mut blanks) = (None, Vec::new());
+        for &place in flawed {
+            let (block, coding) = (batch.blocks[place], self.codings.get(batch.blocks[place]));
             batch.gather(place, cells);
-            self.mend(block, cells, S::max_value(), source.missing);
-            source.layout.slot(batch.first_slot + place).pad(cells);
-            mended.push(block, cells);
-        }
-        let mended = mended.batch(batch);
-        let still_flawed = self.append(&mended);
-        debug_assert!(still_flawed.is_empty());
-        self.prevent_runaway(&mended, &[]);
-    }
-
-    /// Records a block's exceptions, and puts stand-ins in their place.
-    fn mend(&mut self, block: usize, cells: &mut [S], limit: S, missing: Option<S>) {
-        for (position, cell) in (block * cells.len()..).zip(cells.iter_mut()) {
-            let fits = cell.abs() <= limit;
-            if !fits || Some(*cell) == missing {
-                self.exceptions.insert(position, *cell);
-                *cell = S::nan();
+            let limit = match batch.coder {
+                Coder::Grid => GridCoder::new(self.rank).limit(coding.exponent()),
+                _ => S::max_value(),
+            };
+            if batch.coder == Coder::Grid && self.is_mostly_outliers(cells, limit) {
+                let form = Form::Exact;
+                (self.codings).set(block..block + 1, Coding { form, ..coding });
+                let empty = || Selection::with_capacity(self.rank, flawed.len());
+                exact.get_or_insert_with(empty).push(block, cells);
+                continue;
+            }
+            if self.mend(block, cells, limit, source.missing) {
+                source.layout.slot(batch.first_slot + place).pad(cells);
+                mended.push(block, cells);
+            } else {
+                if blanks.is_empty() {
+                    mended.push(block, cells);
+                }
+                blanks.push(block);
             }
         }
+        let exact = exact
+            .as_ref()
+            .map(|exact| exact.batch(Coder::Reversible, source));
+        for batch in exact.into_iter().chain([mended.batch(batch.coder, source)]) {
+            let still_flawed = self.append(&batch);
+            debug_assert!(still_flawed.is_empty());
+            self.prevent_runaway(&batch, &[]);
+        }
+        // Blocks that hold nothing but exceptions share the bits of the first.
+        for &block in &blanks {
+            (self.starts[block], self.lengths[block]) =
+                (self.starts[blanks[0]], self.lengths[blanks[0]]);
+        }
+    }
+
+    /// Whether so many values beyond `limit` would have to be listed one by one that a lossless
+    /// block takes less room.
+    fn is_mostly_outliers(&self, cells: &[S], limit: S) -> bool {
+        let outliers = || {
+            cells
+                .iter()
+                .filter(|cell| cell.is_finite() && cell.abs() > limit)
+        };
+        let masked = outliers()
+            .next()
+            .filter(|&&first| self.exceptions.can_mask(first));
+        2 * outliers().filter(|&cell| Some(cell) != masked).count() >= cells.len()
+    }
+
+    /// Records a block's exceptions, and puts stand-ins in their place. Returns whether the
+    /// block has any other value.
+    fn mend(&mut self, block: usize, cells: &mut [S], limit: S, missing: Option<S>) -> bool {
+        let missing = missing.unwrap_or_else(S::nan);
+        let mut holes = 0;
+        for (first, cells) in (block * cells.len()..)
+            .step_by(64)
+            .zip(cells.chunks_mut(64))
+        {
+            let mut left = !bit_for_each(cells, |cell| (cell.abs() <= limit) & (cell != missing));
+            left &= u64::MAX >> (64 - cells.len());
+            holes += left.count_ones() as usize;
+            while left != 0 {
+                let value = cells[left.trailing_zeros() as usize];
+                let alike = left & bit_for_each(cells, |cell| cell.pattern() == value.pattern());
+                self.exceptions.insert_many(first, alike, value);
+                left &= !alike;
+            }
+        }
+        if holes == cells.len() {
+            cells.fill(S::zero());
+            return false;
+        }
+        for cell in &mut *cells {
+            let fits = (cell.abs() <= limit) & (*cell != missing);
+            *cell = if fits { *cell } else { S::nan() };
+        }
         inpaint(cells, limit);
+        true
     }
 
     /// Encodes a batch into the arena, and returns the places of the blocks that hold a value that
     /// the coder could not.
     pub(super) fn append(&mut self, batch: &Batch<'_, S>) -> Vec<usize> {
-        let count = batch.blocks.len();
+        let (count, source) = (batch.blocks.len(), &batch.source);
+        if count == 0 {
+            return Vec::new();
+        }
         let slots = batch.first_slot..batch.first_slot + count;
-        let values = batch.source.layout.blocks(batch.source.values, slots);
+        let values = source.layout.blocks(source.values, slots);
         let mut lengths = vec![0; count];
         let mut flawed = Vec::new();
         let mut report = |place| flawed.push(place);
-        let coder = ZfpCoder::new(self.rank, batch.coder.params());
-        let out = self.arena.room(count * coder.max_block_bits());
-        coder.encode_variable(values, out, 0, &mut lengths, &mut report);
+        if let Some(params) = batch.coder.params() {
+            let coder = ZfpCoder::new(self.rank, params);
+            let out = self.arena.room(count * coder.max_block_bits());
+            coder.encode_variable(values, out, 0, &mut lengths, &mut report);
+        } else {
+            let (coder, steps) = (
+                GridCoder::new(self.rank),
+                self.codings.exponents(batch.blocks),
+            );
+            let rounding = match source.purpose {
+                Purpose::Update { key: Some(key) } => Rounding::Stochastic { key },
+                _ => Rounding::Nearest,
+            };
+            let first = (source.first_block + batch.blocks[0]) as u64;
+            let out = self.arena.room(count * coder.max_block_bits());
+            coder.encode(
+                values,
+                &steps,
+                rounding,
+                first,
+                out,
+                0,
+                &mut lengths,
+                &mut report,
+            );
+        }
 
         let mut start = self.arena.commit(lengths.iter().sum::<u32>() as usize);
         for (&block, length) in batch.blocks.iter().zip(lengths) {
@@ -176,4 +271,11 @@ impl<S: Float> Draft<S> {
         }
         flawed
     }
+}
+
+/// Bit `n` tells whether `test` holds for cell `n`, of at most 64.
+#[inline(always)]
+fn bit_for_each<S: Float>(cells: &[S], test: impl Fn(S) -> bool) -> u64 {
+    let nibble = |row: &[S; 4]| (0..4).fold(0, |bits, x| bits | u64::from(test(row[x])) << x);
+    (cells.as_chunks().0.iter().rev()).fold(0, |bits, row| bits << 4 | nibble(row))
 }

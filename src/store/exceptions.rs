@@ -7,12 +7,10 @@
 use std::ops::Range;
 
 use super::layout::{Layout, Stretch};
+use super::record::{Reader, Writer, ensure};
 use crate::element::Float;
+use crate::error::Result;
 use crate::shape::block_len;
-use {
-    super::record::{Reader, Writer, ensure},
-    crate::error::Result,
-};
 
 /// Enough for the cells of the largest segment.
 const WORDS: usize = u128::BITS as usize;
@@ -137,6 +135,26 @@ impl<S: Float> ExceptionDraft<S> {
             }
         }
         (self.listed).retain(|&(position, _)| !positions.contains(&position.into()));
+    }
+
+    /// Whether a value that recurs would get a mask, and so cost next to nothing.
+    pub fn can_mask(&self, value: S) -> bool {
+        let same = |mask: &(S, _)| mask.0.pattern() == value.pattern();
+        self.masks.len() < MAX_MASKS || self.masks.iter().any(same)
+    }
+
+    /// Records one value at the positions `first + n` for each bit `n` of `cells`. They must lie in
+    /// one word and have no value yet.
+    pub fn insert_many(&mut self, first: usize, mut cells: u64, value: S) {
+        while cells != 0 {
+            let same = |mask: &&mut (S, _)| mask.0.pattern() == value.pattern();
+            if let Some((_, words)) = self.masks.iter_mut().find(same) {
+                words[first / 64] |= cells << (first % 64);
+                return;
+            }
+            self.insert(first + cells.trailing_zeros() as usize, value);
+            cells &= cells - 1;
+        }
     }
 
     /// Records a value at a position that has none.

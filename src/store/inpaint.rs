@@ -3,66 +3,61 @@
 //! The coders see a whole block, so each hole needs some value. One that continues its
 //! neighbours smoothly takes no bits away from them.
 
-use super::layout::MAX_BLOCK_LEN;
 use crate::element::Float;
 
-/// Fills the NaNs of a block from its other values, without passing `limit` in magnitude or
-/// raising the block's exponent.
+/// Fills the NaNs of a block from its other values, of which it must have one, without passing
+/// `limit` in magnitude or raising the block's exponent.
 pub fn inpaint<S: Float>(block: &mut [S], limit: S) {
-    let mut cells = [0.0; MAX_BLOCK_LEN];
-    let cells = &mut cells[..block.len()];
-    let (mut holes, mut largest) = (0, 0.0_f64);
-    for (cell, value) in cells.iter_mut().zip(&*block) {
-        *cell = value.widen();
-        holes += usize::from(cell.is_nan());
-        largest = largest.max(cell.abs());
-    }
-    if holes == block.len() {
-        block.fill(S::zero());
-        return;
-    }
     const F32_MANTISSA: u64 = ((1 << 23) - 1) << 29;
+    let mut holes = block.iter().filter(|value| value.is_nan()).count();
+    let magnitudes = block.iter().map(|value| {
+        if value.is_nan() {
+            0
+        } else {
+            value.abs().pattern()
+        }
+    });
+    let largest = S::from_pattern(magnitudes.max().unwrap_or(0)).widen();
     let top_of_binade = f64::from_bits(largest.to_bits() | F32_MANTISSA);
-    let bound = top_of_binade.min(limit.widen());
+    let bound = top_of_binade.min(limit.widen()).max(largest);
 
     // Lines with one hole give the best guesses, so they go first.
     for most_holes in [1, 3] {
         let strides = [1, 4, 16, 64].into_iter();
-        for stride in strides.take_while(|&stride| stride < block.len()) {
+        for stride in strides.take(block.len().ilog2() as usize / 2) {
             for line in 0..block.len() / 4 {
                 if holes == 0 {
-                    break;
+                    return;
                 }
                 let start = (line & !(stride - 1)) * 4 + (line & (stride - 1));
-                let known = [0, 1, 2, 3].map(|step| cells[start + step * stride]);
+                let at = |step: usize| block[start + step * stride].widen();
+                let known = [at(0), at(1), at(2), at(3)];
                 let missing = known.iter().filter(|value| value.is_nan()).count();
                 if (1..=most_holes).contains(&missing) {
                     holes -= missing;
                     for (step, value) in complete(known).into_iter().enumerate() {
-                        cells[start + step * stride] = value.min(bound).max(-bound);
+                        block[start + step * stride] = S::narrow(value.min(bound).max(-bound));
                     }
                 }
             }
         }
-    }
-    for (value, &cell) in block.iter_mut().zip(&*cells) {
-        *value = S::narrow(cell);
     }
 }
 
 /// Fills the one to three NaNs of a line.
 fn complete(line: [f64; 4]) -> [f64; 4] {
     let [a, b, c, d] = line;
-    match line.map(f64::is_nan) {
+    match [a.is_nan(), b.is_nan(), c.is_nan(), d.is_nan()] {
         [false, false, false, true] => [a, b, c, extend(a, b, c)],
         [true, false, false, false] => [extend(d, c, b), b, c, d],
         [false, false, true, false] => [a, b, b + (d - a) / 3.0, d],
         [false, true, false, false] => [a, c + (a - d) / 3.0, c, d],
         [false, true, true, false] => [a, a + (d - a) / 3.0, d + (a - d) / 3.0, d],
         _ => {
-            let nearest = |order: [f64; 4]| order.into_iter().find(|value| !value.is_nan());
-            [[a, b, c, d], [b, a, c, d], [c, d, b, a], [d, c, b, a]]
-                .map(|order| nearest(order).unwrap_or_default())
+            let or = |value: f64, other: f64| if value.is_nan() { other } else { value };
+            let (left, right) = (or(b, a), or(c, d));
+            let (b, c) = (or(left, right), or(right, left));
+            [or(a, b), b, c, or(d, c)]
         }
     }
 }

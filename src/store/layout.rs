@@ -115,22 +115,36 @@ impl Slot {
         self
     }
 
-    /// Calls `visit(cell, offset)` for each cell that is in the buffer.
+    /// Whether each row is four scalars side by side.
     #[inline(always)]
-    pub fn for_each_cell(&self, mut visit: impl FnMut(usize, usize)) {
-        let [w_stride, z_stride, y_stride, x_stride] = self.strides;
+    fn has_whole_rows(&self) -> bool {
+        self.extent[3] == 4 && self.strides[3] == 1
+    }
+
+    /// Calls `visit(cell, offset)` for the first cell of each row that is in the buffer.
+    #[inline(always)]
+    fn for_each_row(&self, mut visit: impl FnMut(usize, usize)) {
+        let [w_stride, z_stride, y_stride, _] = self.strides;
         for w in 0..self.extent[0] {
             for z in 0..self.extent[1] {
                 for y in 0..self.extent[2] {
-                    let cell = 64 * w + 16 * z + 4 * y;
                     let offset = self.start + w * w_stride + z * z_stride + y * y_stride;
-                    if self.extent[3] == 4 {
-                        (0..4).for_each(|x| visit(cell + x, offset + x * x_stride));
-                    } else {
-                        (0..self.extent[3]).for_each(|x| visit(cell + x, offset + x * x_stride));
-                    }
+                    visit(64 * w + 16 * z + 4 * y, offset);
                 }
             }
+        }
+    }
+
+    /// Calls `visit(cell, offset)` for each cell that is in the buffer.
+    #[inline(always)]
+    pub fn for_each_cell(&self, mut visit: impl FnMut(usize, usize)) {
+        let (width, stride) = (self.extent[3], self.strides[3]);
+        if self.has_whole_rows() {
+            self.for_each_row(|cell, offset| (0..4).for_each(|x| visit(cell + x, offset + x)));
+        } else {
+            self.for_each_row(|cell, offset| {
+                (0..width).for_each(|x| visit(cell + x, offset + x * stride))
+            });
         }
     }
 
@@ -146,7 +160,13 @@ impl Slot {
     /// Copies the block out of `values`, padded as the coders pad it.
     #[inline]
     pub fn gather<S: Float>(&self, values: &[S], block: &mut [S]) {
-        self.for_each_cell(|cell, offset| block[cell] = values[offset]);
+        if self.has_whole_rows() {
+            self.for_each_row(|cell, offset| {
+                block[cell..][..4].copy_from_slice(&values[offset..][..4])
+            });
+        } else {
+            self.for_each_cell(|cell, offset| block[cell] = values[offset]);
+        }
         self.pad(block);
     }
 
@@ -160,7 +180,13 @@ impl Slot {
 
     #[inline]
     pub fn scatter<S: Float>(&self, block: &[S], values: &mut [S]) {
-        self.for_each_cell(|cell, offset| values[offset] = block[cell]);
+        if self.has_whole_rows() {
+            self.for_each_row(|cell, offset| {
+                values[offset..][..4].copy_from_slice(&block[cell..][..4])
+            });
+        } else {
+            self.for_each_cell(|cell, offset| values[offset] = block[cell]);
+        }
     }
 }
 

@@ -25,17 +25,19 @@ mod settings;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod tuning;
 
 use crate::element::{Element, components};
 use crate::shape::Tile;
 
-pub use access::{ReadBlocks, WriteBlocks};
+pub use access::{BULK_ADVANTAGE, ReadBlocks, WriteBlocks};
 pub use bulk::{TASK_LEN, is_worth_threads};
-pub use coding::Purpose;
+pub use coding::{Purpose, floor_log2};
 use segment::Segment;
 pub use settings::Settings;
 pub use shared::SharedStore;
+pub use trial::BlockError;
 
 #[derive(Clone)]
 pub struct Store<T: Element, const D: usize> {
@@ -54,6 +56,12 @@ pub struct StoreMemory {
     pub exceptions: usize,
     /// Allocated but unused.
     pub slack: usize,
+}
+
+impl StoreMemory {
+    pub fn total(&self) -> usize {
+        self.payload + self.index + self.exceptions + self.slack
+    }
 }
 
 impl<T: Element, const D: usize> Store<T, D> {

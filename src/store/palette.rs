@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use super::bits::{self, BitWriter};
 use super::coding::{Coder, Coding};
-use {
-    super::record::{Reader, Writer, ensure},
-    crate::{element::Float, error::Result},
-};
+use super::record::{Reader, Writer, ensure};
+use crate::element::Float;
+use crate::error::Result;
 
 #[derive(Clone)]
 pub enum Codings {
@@ -49,6 +48,19 @@ impl Codings {
             Self::Mixed(palette) => {
                 let picks = blocks.map(|block| palette.pick(block));
                 leading_run(&palette.codings, rank, picks)
+            }
+        }
+    }
+
+    /// The exponents of the steps of the grid blocks from `first` on.
+    #[inline]
+    pub fn exponents(&self, first: usize, exponents: &mut [i16]) {
+        match self {
+            Self::Uniform(coding) => exponents.fill(coding.exponent()),
+            Self::Mixed(_) => {
+                for (block, exponent) in (first..).zip(exponents) {
+                    *exponent = self.get(block).exponent();
+                }
             }
         }
     }
@@ -106,6 +118,20 @@ impl CodingDraft {
         self.codings[usize::from(self.picks[block])]
     }
 
+    /// The exponents of the steps of some grid blocks.
+    pub fn exponents(&self, blocks: &[usize]) -> Vec<i16> {
+        if let [only] = self.codings[..] {
+            return vec![only.exponent(); blocks.len()];
+        }
+        let known: Vec<_> = self
+            .codings
+            .iter()
+            .map(|coding| coding.exponent())
+            .collect();
+        let picks = blocks.iter().map(|&block| usize::from(self.picks[block]));
+        picks.map(|pick| known[pick]).collect()
+    }
+
     pub fn set(&mut self, blocks: Range<usize>, coding: Coding) {
         let pick = self.pick_for(coding);
         self.picks[blocks].fill(pick);
@@ -113,6 +139,13 @@ impl CodingDraft {
 
     /// Gives each of some blocks the coding that `change` makes of its present one.
     pub fn update(&mut self, blocks: Range<usize>, change: impl Fn(Coding) -> Coding) {
+        if let [only] = self.codings[..] {
+            match blocks.len() == self.picks.len() {
+                true => self.codings[0] = change(only),
+                false => self.set(blocks, change(only)),
+            }
+            return;
+        }
         let mut first = blocks.start;
         while first < blocks.end {
             let picks = &self.picks[first..blocks.end];

@@ -3,7 +3,7 @@
 //! Numbers are little-endian and floats are bit patterns, so no serde format can alter them.
 //! Reading checks every count against the bytes that are there before it allocates.
 
-use super::coding::Coding;
+use super::coding::{Coding, Form};
 use super::exceptions::Exceptions;
 use super::index::Index;
 use super::palette::Codings;
@@ -11,7 +11,7 @@ use super::segment::Segment;
 use super::{Settings, Store};
 use crate::element::{Element, Float, components};
 use crate::error::{Error, ErrorKind, Result};
-use crate::mode::Mode;
+use crate::mode::{MAX_RATE, Mode, bits_per_block};
 use crate::shape::block_len;
 
 const VERSION: u8 = 1;
@@ -49,9 +49,11 @@ impl Writer {
             Mode::Rate(rate) => (0, rate.to_bits()),
             Mode::Precision(planes) => (1, planes.into()),
             Mode::Lossless => (2, 0),
+            Mode::Accuracy(tolerance) => (3, tolerance.to_bits()),
         };
         self.number(1, kind);
         self.number(8, parameter);
+        self.number(1, coding.form as u64);
     }
 
     fn finish(mut self) -> Vec<u8> {
@@ -95,12 +97,19 @@ impl<'a> Reader<'a> {
             (0, bits) => Mode::Rate(f64::from_bits(bits)),
             (1, planes) => Mode::Precision(planes.try_into().unwrap_or(u32::MAX)),
             (2, _) => Mode::Lossless,
+            (3, bits) => Mode::Accuracy(f64::from_bits(bits)),
             _ => return Err(corrupt("a mode is unknown")),
         };
         let mode = mode
             .check::<S>(rank)
             .map_err(|error| corrupt(&error.to_string()))?;
-        Ok(Coding::new(mode))
+        let form = match (self.number(1)?, mode) {
+            (0, _) => Form::Fresh,
+            (1, Mode::Accuracy(_) | Mode::Lossless) => Form::Rounded,
+            (2, Mode::Accuracy(_)) => Form::Exact,
+            _ => return Err(corrupt("a block's form does not suit its mode")),
+        };
+        Ok(Coding { mode, form })
     }
 
     pub fn finish<T>(self, value: T) -> Result<T> {
@@ -123,7 +132,7 @@ impl<S: Float> Segment<S> {
     fn from_record(record: &[u8], rank: usize, blocks: usize) -> Result<Self> {
         let mut reader = Reader::open(record)?;
         let codings = Codings::read::<S>(&mut reader, rank, blocks)?;
-        let (index, bytes) = Index::read(&mut reader, blocks)?;
+        let (index, bytes) = Index::read(&mut reader, blocks, bits_per_block(MAX_RATE, rank))?;
         let exceptions = match reader.number(1)? {
             0 => None,
             _ => Some(Exceptions::read(&mut reader, blocks * block_len(rank))?.into()),
@@ -135,7 +144,7 @@ impl<S: Float> Segment<S> {
             (Codings::Mixed(_), None) => {
                 let holds = |block| {
                     let bits = codings.get(block).coder(rank).fixed_bits();
-                    bits.is_none_or(|bits| index.span(bytes, block).len() == bits as usize)
+                    bits.is_none_or(|bits| index.span(&bytes, block).len() == bits as usize)
                 };
                 !index.is_repeated() && (0..blocks).all(holds)
             }
@@ -172,6 +181,7 @@ impl<T: Element, const D: usize> Store<T, D> {
         writer.coding(Coding::new(settings.mode));
         writer.number(1, settings.missing.is_some().into());
         writer.float(settings.missing.unwrap_or_default());
+        writer.number(1, settings.stochastic.into());
         writer.number(8, settings.seed);
         writer.number(8, settings.epoch);
         writer.finish()
@@ -208,6 +218,7 @@ impl<T: Element, const D: usize> Store<T, D> {
         let mut settings = Settings::new(shape, reader.coding::<T::Scalar>(D)?.mode)?;
         let (declared, missing) = (reader.number(1)? != 0, reader.float()?);
         settings.missing = declared.then_some(missing);
+        settings.stochastic = reader.number(1)? != 0;
         settings.seed = reader.number(8)?;
         settings.epoch = reader.number(8)?;
         reader.finish(Self {
@@ -261,7 +272,7 @@ mod tests {
         let mut store = Store::from_slice(SHAPE, &values, Mode::Rate(5.0)).unwrap();
         let (tile, modes) = (
             Tile::new([4, 0], [3, 8]),
-            [Mode::Lossless, Mode::Precision(9)],
+            [Mode::Accuracy(0.01), Mode::Precision(9)],
         );
         store
             .share(&tile)

@@ -66,7 +66,7 @@ impl<S: Float> Draft<S> {
                 cells.iter_mut().for_each(|cell| *cell *= factor);
                 shrunk.push(batch.blocks[place], cells);
             }
-            self.append(&shrunk.batch(batch));
+            self.append(&shrunk.batch(batch.coder, &batch.source));
             for (best, outcome) in best.iter_mut().zip(self.outcomes(batch, &places)) {
                 if outcome.error < best.error || best.grew && !outcome.grew {
                     *best = outcome;
@@ -89,7 +89,8 @@ impl<S: Float> Draft<S> {
         let layout = Layout::of_lines(self.rank, places.len(), places.len(), 1);
         let mut line = vec![S::zero(); places.len() * block_len(self.rank)];
         let slots = layout.blocks_mut(&mut line, 0..places.len());
-        ZfpCoder::new(self.rank, batch.coder.params()).decode_at(&self.arena.bytes, &starts, slots);
+        let params = batch.coder.params().expect("only zfp blocks run away");
+        ZfpCoder::new(self.rank, params).decode_at(&self.arena.bytes, &starts, slots);
 
         let mut cells = [S::zero(); MAX_BLOCK_LEN];
         let cells = &mut cells[..block_len(self.rank)];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use zfarray_codec::{BlocksMut, Params, ZfpCoder};
+use zfarray_codec::{Backend, BlocksMut, GridCoder, Params, ZfpCoder};
 
 use super::StoreMemory;
 use super::coding::{Coder, Coding};
@@ -14,10 +14,10 @@ use super::layout::{Layout, Stretch};
 use super::palette::Codings;
 use crate::element::Float;
 
-/// The blocks in a full segment: 4096 values in 1-D and 2-D, 8192 in 3-D and 4-D. Fewer would make
+/// The blocks in a full segment: 4096 values in 1-D, and 8192 in other ranks. Fewer would make
 /// the header count, and more would slow the rewriting of one variable-length block.
 pub const fn segment_blocks(rank: usize) -> usize {
-    [1024, 256, 128, 32][rank - 1]
+    [1024, 512, 128, 32][rank - 1]
 }
 
 #[derive(Clone)]
@@ -45,6 +45,10 @@ impl<S: Float> Segment<S> {
         self.index.blocks()
     }
 
+    pub fn block_bits(&self, block: usize) -> usize {
+        self.index.span(&self.bytes, block).len()
+    }
+
     /// Adds blocks, which must be written before they are read, until there are `blocks`.
     pub fn grow(&mut self, rank: usize, blocks: usize, coding: Coding) {
         let alike = matches!(self.codings, Codings::Uniform(own) if own == coding);
@@ -68,12 +72,8 @@ impl<S: Float> Segment<S> {
     pub(super) fn make_room(&mut self) {
         /// What lets the decoder load whole vectors from the last block.
         const SPARE: usize = 32;
-        let used = self.index.payload_bytes() + self.index.table_bytes();
-        let wanted = if used >= 64 * SPARE {
-            used + SPARE
-        } else {
-            used
-        };
+        let (payload, table) = (self.index.payload_bytes(), self.index.table_bytes());
+        let wanted = payload + table.max(if payload >= 64 * SPARE { SPARE } else { 0 });
         if !(wanted..=wanted + wanted / 64).contains(&self.bytes.len()) {
             let mut bytes = std::mem::take(&mut self.bytes).into_vec();
             bytes.reserve_exact(wanted.saturating_sub(bytes.len()));
@@ -116,7 +116,7 @@ impl<S: Float> Segment<S> {
     fn decode_run(&self, rank: usize, coder: Coder, blocks: Range<usize>, out: BlocksMut<'_, S>) {
         match (coder, blocks.len()) {
             (Coder::FixedRate { bits }, _) => {
-                let start = self.index.start(&self.bytes, blocks.start) as usize;
+                let start = self.index.span(&self.bytes, blocks.start).start as usize;
                 ZfpCoder::new(rank, Params::fixed_rate(bits)).decode(&self.bytes, start, out);
             }
             (_, 1) => self.decode_listed::<1>(rank, coder, blocks, out),
@@ -132,13 +132,22 @@ impl<S: Float> Segment<S> {
         blocks: Range<usize>,
         mut out: BlocksMut<'_, S>,
     ) {
-        let mut starts = [0; BATCH];
+        let (mut starts, mut exponents) = ([0; BATCH], [0; BATCH]);
         for first in blocks.clone().step_by(BATCH) {
             let starts = &mut starts[..BATCH.min(blocks.end - first)];
-            self.index.starts(&self.bytes, first, starts);
+            Backend::current().run(
+                #[inline(always)]
+                || self.index.starts(&self.bytes, first, starts),
+            );
             let batch;
             (batch, out) = out.split_at(starts.len());
-            ZfpCoder::new(rank, coder.params()).decode_at(&self.bytes, starts, batch);
+            if let Some(params) = coder.params() {
+                ZfpCoder::new(rank, params).decode_at(&self.bytes, starts, batch);
+            } else {
+                let exponents = &mut exponents[..starts.len()];
+                self.codings.exponents(first, exponents);
+                GridCoder::new(rank).decode_at(&self.bytes, starts, exponents, batch);
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! What applies to every block of a store.
 
-use super::coding::{Coding, Purpose};
+use super::coding::{Coding, Purpose, mix};
 use super::encode::Source;
 use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
@@ -16,6 +16,7 @@ pub struct Settings<S, const D: usize> {
     pub mode: Mode,
     /// A fill value, which is kept exactly.
     pub missing: Option<S>,
+    pub stochastic: bool,
     /// With `epoch`, the number of updates so far, this keys the rounding of the next one.
     pub seed: u64,
     pub epoch: u64,
@@ -27,6 +28,7 @@ impl<S: Float, const D: usize> Settings<S, D> {
             geometry: Geometry::new(shape)?,
             mode: mode.check::<S>(D)?,
             missing: None,
+            stochastic: true,
             seed: 0,
             epoch: 0,
         })
@@ -40,7 +42,7 @@ impl<S: Float, const D: usize> Settings<S, D> {
     /// The purpose of one update, which may write each block once.
     pub fn next_update(&mut self) -> Purpose {
         Purpose::Update {
-            key: self.next_key(),
+            key: self.stochastic.then(|| self.next_key()),
         }
     }
 
@@ -76,12 +78,7 @@ impl<S: Float, const D: usize> Settings<S, D> {
             layout: *layout,
             missing: self.missing,
             modes: None,
-            purpose: match purpose {
-                Purpose::Update { key } => Purpose::Update {
-                    key: mix(key, component as u64),
-                },
-                _ => purpose,
-            },
+            purpose: purpose.salted(component as u64),
             first_block: number * segment_blocks(D),
         }
     }
@@ -102,12 +99,4 @@ impl<S: Float, const D: usize> Settings<S, D> {
         segment.encode(&[Stretch { blocks, first_slot }], &source);
         segment
     }
-}
-
-/// Number `counter` of the SplitMix64 sequence that starts at `seed`.
-pub fn mix(seed: u64, counter: u64) -> u64 {
-    let state = seed.wrapping_add(counter.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    state ^ state >> 31
 }

@@ -10,7 +10,13 @@ use crate::shape::{Geometry, block_len, copy_overlap, indices, unflatten};
 
 type Pair = [f32; 2];
 
-const MODES: [Mode; 3] = [Mode::Rate(29.25), Mode::Precision(30), Mode::Lossless];
+const MODES: [Mode; 5] = [
+    Mode::Accuracy(1e-4),
+    Mode::Accuracy(1e-30),
+    Mode::Rate(29.25),
+    Mode::Precision(30),
+    Mode::Lossless,
+];
 
 fn random_value(rng: &mut TestRng) -> f32 {
     match rng.random_range(0..200) {

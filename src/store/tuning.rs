@@ -19,8 +19,7 @@ impl<T: Element, const D: usize> Store<T, D> {
     pub fn block_bits(&self, block: usize) -> usize {
         let (number, block) = (block / segment_blocks(D), block % segment_blocks(D));
         (0..components::<T>())
-            .map(|component| self.segment(number, component))
-            .map(|segment| segment.index.span(&segment.bytes, block).len())
+            .map(|component| self.segment(number, component).block_bits(block))
             .sum()
     }
 }

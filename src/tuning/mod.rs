@@ -1,14 +1,16 @@
 //! Choosing how each block is kept, and finding out.
 
-use std::ops::Range;
+mod budget;
 
-use crate::array::Array;
+use crate::array::{Array, Region};
 use crate::element::{Element, components};
 use crate::error::Result;
 use crate::kernels::Zip;
-use crate::mode::Mode;
+use crate::mode::{Mode, Rounding};
 use crate::shape::{block_len, flatten};
 use crate::store::{ReadBlocks, Settings, Store, WriteBlocks};
+
+pub use budget::Norm;
 
 impl<T: Element, const D: usize> Array<T, D> {
     /// Changes every block to `mode`, in place and keeping the data. New blocks get it too.
@@ -25,7 +27,7 @@ impl<T: Element, const D: usize> Array<T, D> {
     ///
     /// If the mode is not valid for this rank and type.
     pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
-        self.set_region_mode(self.shape().map(|length| 0..length), mode)?;
+        self.set_region_mode([..; D], mode)?;
         self.store_mut().settings_mut().mode = mode;
         Ok(())
     }
@@ -35,7 +37,7 @@ impl<T: Element, const D: usize> Array<T, D> {
     /// # Errors
     ///
     /// If the mode is not valid, or the region does not lie within the array.
-    pub fn set_region_mode(&mut self, region: [Range<usize>; D], mode: Mode) -> Result<()> {
+    pub fn set_region_mode(&mut self, region: impl Region<D>, mode: Mode) -> Result<()> {
         mode.check::<T::Scalar>(D)?;
         let output = self.unchanged().retune(|_, _| mode);
         Zip::new(output).within(region).for_each_row(|_, _| ())
@@ -151,6 +153,16 @@ impl<T: Element, const D: usize> Array<T, D> {
     /// Kernels and reductions treat it as the number that it is.
     pub fn set_missing(&mut self, missing: Option<T::Scalar>) {
         self.store_mut().settings_mut().missing = missing;
+    }
+
+    /// Chooses how accuracy blocks round what is written from now on. A seed starts its sequence
+    /// afresh.
+    pub fn set_rounding(&mut self, rounding: Rounding) {
+        let settings = self.store_mut().settings_mut();
+        settings.stochastic = rounding != Rounding::Nearest;
+        if let Rounding::Stochastic { seed } = rounding {
+            (settings.seed, settings.epoch) = (seed, 0);
+        }
     }
 
     /// The declared fill value.

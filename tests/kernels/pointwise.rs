@@ -91,6 +91,8 @@ fn reductions_handle_extreme_and_absent_values() {
     let holed = vector(&[2.0, f64::NAN, -7.0]);
     assert_eq!((holed.min(), holed.max()), (Some(-7.0), Some(2.0)));
     assert!(holed.sum().is_nan() && holed.norm_max().is_nan() && holed.norm_l2().is_nan());
+    assert_eq!(vector(&[f64::NAN]).max(), None);
+    assert_eq!(vector(&[f64::INFINITY]).min(), Some(f64::INFINITY));
     let empty = vector(&[]);
     assert_eq!(
         (empty.sum(), empty.min(), empty.norm_l2()),
