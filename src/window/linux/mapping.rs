@@ -36,6 +36,7 @@ pub(in crate::window) struct Mapping {
 struct State {
     /// Resident runs, oldest first. The fault handler never makes it grow.
     runs: VecDeque<Range<usize>>,
+    decoding: usize,
     limit: usize,
     read_ahead: usize,
     /// Set by each miss. Only a miss takes pages from readers, so a fault finds it current.
@@ -138,8 +139,8 @@ impl Mapping {
 
     /// In a forked child, forgets the decodes of threads that no longer exist.
     pub(super) fn abandon_fills(&self, locked: &mut Locked) {
-        let resident = self.state(locked).runs.iter().map(Range::len).sum();
-        self.held.store(resident, Relaxed);
+        let decoding = std::mem::take(&mut self.state(locked).decoding);
+        self.held.fetch_sub(decoding, Relaxed);
     }
 
     fn fill(&self, mut locked: Locked, granule: usize, mut most: usize) -> Option<Range<usize>> {
@@ -149,14 +150,11 @@ impl Mapping {
             // SAFETY: `load` set it, and its caller keeps it alive for every reader.
             let source = unsafe { &*state.source? };
             // Many threads at once each read less far ahead, so that together they fit.
-            let resident: usize = match most {
-                1 => 0,
-                _ => state.runs.iter().map(Range::len).sum(),
-            };
-            let room = (state.limit + resident).saturating_sub(self.held.load(Relaxed));
+            let room = state.limit.saturating_sub(state.decoding);
             let run = self.residency.run_for(granule, most.min(room));
             let reclaimed = self.make_room(&mut locked, run.len());
             self.held.fetch_add(run.len(), Relaxed);
+            self.state(&mut locked).decoding += run.len();
             drop(locked);
 
             decoded = self.lines(&run);
@@ -166,6 +164,7 @@ impl Mapping {
             }
 
             locked = registry::lock();
+            self.state(&mut locked).decoding -= run.len();
             self.held.fetch_sub(run.len(), Relaxed);
             // Threads never wait for each other's decodes; the slower one discards its pages.
             if !self.residency.contains_any(run.clone()) {
