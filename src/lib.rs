@@ -30,3 +30,9 @@ pub use kernels::{Edge, Halo, Operands, Output, Stencil, StencilInputs, Zip};
 pub use mode::{Mode, Rounding};
 pub use tuning::Norm;
 pub use zfarray_codec::Backend;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/views.md")]
+#[doc = include_str!("../docs/vec-idioms.md")]
+struct ArrayPages;

@@ -20,6 +20,19 @@ fn status(field: &str) -> usize {
         .unwrap()
 }
 
+/// The bytes in memory of a vector's window, which must hold its last element.
+fn resident_bytes(array: &Array1<f64>) -> usize {
+    let len = array.len() * 8;
+    let start = std::ptr::from_ref(&array[array.len() - 1]).addr() + 8 - len;
+    // SAFETY: `mincore` writes one byte per page.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let mut pages = vec![0_u8; len / page];
+        assert_eq!(libc::mincore(start as _, len, pages.as_mut_ptr()), 0);
+        page * pages.iter().filter(|&&state| state & 1 != 0).count()
+    }
+}
+
 fn mapping_count() -> usize {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     maps.lines().count()
@@ -43,11 +56,13 @@ fn resident_memory_stays_within_the_budget() {
                 most = most.max(status("RssAnon"));
             }
         }
-        let memory = array.memory();
-        assert!(memory.window > 1 << 20);
-        // The rest is the stack that decoding has touched.
-        let allowed = memory.decoded() + memory.overhead + (2 << 20);
-        assert!(most - before <= allowed, "{} and {memory:?}", most - before);
+        let (window, resident) = (array.memory().window, resident_bytes(&array));
+        assert!(
+            window > 1 << 20 && resident == window,
+            "{resident} of {window}"
+        );
+        // This catches pages lost elsewhere, and leaves room for a sanitizer's shadow memory.
+        assert!(most - before < 24 << 20, "{}", most - before);
     });
 }
 
