@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::bits::BitWriter;
-use crate::simd::{BitLanes, Peekable};
+use crate::simd::{BitLanes, Fetched, Peekable};
 
 /// The bits of one block in each lane.
 #[derive(Clone, Copy)]
@@ -17,8 +17,24 @@ impl<V: BitLanes> Source<'_, V> {
     /// The 64 bits from `position` in the block, with zeros past its end.
     #[inline(always)]
     pub fn peek(self, position: V) -> V {
-        let left = (self.max_bits - position).max(position.with(0));
-        (self.start + position).peek(self.bytes).low(left)
+        self.clip((self.start + position).peek(self.bytes), position)
+    }
+
+    /// Loads the bits at `position` and after, for a later [`peek_ahead`](Self::peek_ahead).
+    #[inline(always)]
+    pub fn fetch(self, position: V) -> Fetched<V> {
+        (self.start + position).fetch(self.bytes)
+    }
+
+    /// [`peek`](Self::peek) at most 57 bits after a fetch, without waiting for memory.
+    #[inline(always)]
+    pub fn peek_ahead(self, fetched: Fetched<V>, position: V) -> V {
+        self.clip(fetched.word_at(self.start + position), position)
+    }
+
+    #[inline(always)]
+    fn clip(self, bits: V, position: V) -> V {
+        bits.low((self.max_bits - position).max(position.with(0)))
     }
 }
 

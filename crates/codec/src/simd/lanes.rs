@@ -146,10 +146,16 @@ pub trait BitLanes: Lanes<Word = u64> {
     fn count_ones(self) -> Self;
     /// The number of bits up to and including the highest one.
     fn width(self) -> Self;
-    /// The 64 bits from bit `self` of `bytes`, with zeros past their end.
-    fn peek(self, bytes: Peekable<'_>) -> Self;
+    /// The 128 bits of `bytes` around bit `self`.
+    fn fetch(self, bytes: Peekable<'_>) -> Fetched<Self>;
     /// Writes each lane to `words[index]`, or to the last word if the index is past it.
     fn scatter(self, index: Self, words: &mut [u64]);
+
+    /// The 64 bits from bit `self` of `bytes`, with zeros past their end.
+    #[inline(always)]
+    fn peek(self, bytes: Peekable<'_>) -> Self {
+        self.fetch(bytes).word_at(self)
+    }
 
     /// The first lane.
     #[inline(always)]
@@ -187,5 +193,26 @@ pub trait BitLanes: Lanes<Word = u64> {
     #[inline(always)]
     fn low(self, counts: Self) -> Self {
         self & !self.with(-1).left_by(counts)
+    }
+}
+
+/// Two words of a stream in each lane. They reach the stream's end, or 121 bits past the bit that
+/// was asked for.
+#[derive(Clone, Copy)]
+pub struct Fetched<V> {
+    pub low: V,
+    pub high: V,
+    /// The place of `low` in the stream.
+    pub first_bit: V,
+}
+
+impl<V: BitLanes> Fetched<V> {
+    /// The 64 bits from `position`, with zeros for those that were not fetched.
+    #[inline(always)]
+    pub fn word_at(self, position: V) -> V {
+        let (shift, word) = (position - self.first_bit, position.with(64));
+        self.low.right_by(shift)
+            | self.high.left_by(word - shift)
+            | self.high.right_by(shift - word)
     }
 }

@@ -19,7 +19,7 @@ mod x86;
 
 pub use backend::Backend;
 pub(crate) use backend::Task;
-pub(crate) use lanes::{BitLanes, Isa, Lanes, Mask, ValueLanes, Word};
+pub(crate) use lanes::{BitLanes, Fetched, Isa, Lanes, Mask, ValueLanes, Word};
 pub(crate) use pair::Pair;
 pub(crate) use peekable::Peekable;
 pub(crate) use scalar::{One, Single};

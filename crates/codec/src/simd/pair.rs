@@ -3,7 +3,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
-use super::{BitLanes, Lanes, Mask, Peekable};
+use super::{BitLanes, Fetched, Lanes, Mask, Peekable};
 
 #[derive(Clone, Copy)]
 pub struct Pair<V>(V, V);
@@ -99,6 +99,16 @@ impl<V: Lanes> Lanes for Pair<V> {
 impl<V: BitLanes> BitLanes for Pair<V> {
     each_half!(count_ones(), width(), lowest_one(), peek(bytes: Peekable<'_>));
     half_by_half!(left_by -> Self, right_by -> Self, left_within -> Self, right_within -> Self);
+
+    #[inline(always)]
+    fn fetch(self, bytes: Peekable<'_>) -> Fetched<Self> {
+        let (a, b) = (self.0.fetch(bytes), self.1.fetch(bytes));
+        Fetched {
+            low: Self(a.low, b.low),
+            high: Self(a.high, b.high),
+            first_bit: Self(a.first_bit, b.first_bit),
+        }
+    }
 
     #[inline(always)]
     fn scatter(self, index: Self, words: &mut [u64]) {

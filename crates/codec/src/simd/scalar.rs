@@ -4,7 +4,7 @@
 use std::hint::select_unpredictable;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
-use super::{BitLanes, Isa, Lanes, Mask, Peekable, ValueLanes};
+use super::{BitLanes, Fetched, Isa, Lanes, Mask, Peekable, ValueLanes};
 
 /// One lane at a time, compiled with the scalar bit instructions that come with `I`.
 #[derive(Clone, Copy)]
@@ -193,6 +193,15 @@ impl<I: Isa> BitLanes for One<u64, I> {
     #[inline(always)]
     fn lowest_one(self) -> Self {
         Self(self.0.trailing_zeros().into(), self.1)
+    }
+
+    #[inline(always)]
+    fn fetch(self, bytes: Peekable<'_>) -> Fetched<Self> {
+        Fetched {
+            low: self.peek(bytes),
+            high: (self + self.with(64)).peek(bytes),
+            first_bit: self,
+        }
     }
 
     #[inline(always)]

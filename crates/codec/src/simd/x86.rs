@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 use fearless_simd::{Avx2, Avx512, SimdInto, u64x4, u64x8};
 
 use super::vector::{isa_with_lanes, vector_lanes};
-use super::{BitLanes, Lanes, Peekable};
+use super::{BitLanes, Fetched, Lanes, Peekable};
 
 vector_lanes!(Avx2, u32, u32x8, i32x8, f32x8, mask32x8);
 vector_lanes!(Avx2, u64, u64x4, i64x4, f64x4, mask64x4);
@@ -65,13 +65,15 @@ macro_rules! common_bit_operations {
         }
 
         #[inline(always)]
-        fn peek(self, bytes: Peekable<'_>) -> Self {
+        fn fetch(self, bytes: Peekable<'_>) -> Fetched<Self> {
             let offsets = self.right(3).min(self.with(bytes.last_load() as i64));
             // SAFETY: the offsets are at most `last_load`, and not negative after the shift.
             let [low, high] = unsafe { Self::load_pairs(self.simd, bytes.start(), offsets) };
-            // The shift passes 63 only where the load was moved back from the end.
-            let (shift, word) = (self - offsets.left(3), self.with(64));
-            low.right_by(shift) | high.left_by(word - shift) | high.right_by(shift - word)
+            Fetched {
+                low,
+                high,
+                first_bit: offsets.left(3),
+            }
         }
 
         #[inline(always)]

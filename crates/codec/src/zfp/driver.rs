@@ -143,7 +143,7 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
     let lanes = <W::Lanes<I>>::LEN;
     job.blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
         // Two vectors hide each other's latency. Single lanes are better alone, with their tables.
-        if L > 1 && (I::Bits::LEN > 1 || B == 4) {
+        if L > 1 && (B == 4 || I::Bits::LEN > 1 && range.len() > I::Bits::LEN) {
             decode_planes::<Pair<I::Bits>, W, L, B>(
                 isa,
                 format,

@@ -19,8 +19,6 @@ pub(super) struct Line<const L: usize, const B: usize> {
     pub length: Row<L>,
     /// Nonzero for a block that the mode cannot hold, when encoding.
     pub refused: Row<L>,
-    /// What the plane coder's first pass notes about each plane for its second.
-    pub notes: [Row<L>; 64],
 }
 
 impl<const L: usize, const B: usize> Line<L, B> {
@@ -32,6 +30,5 @@ impl<const L: usize, const B: usize> Line<L, B> {
         start: [0; L],
         length: [0; L],
         refused: [0; L],
-        notes: [[0; L]; 64],
     };
 }

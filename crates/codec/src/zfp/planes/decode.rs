@@ -4,6 +4,8 @@
 //! scans. Their tests are then removed, and a second pass, whose steps do not wait for each other,
 //! puts the planes together.
 
+use arrayvec::ArrayVec;
+
 use super::{CHUNK, chunks_per_plane, planes_per_word, words_per_plane};
 use crate::cube::Row;
 use crate::simd::{BitLanes, Mask};
@@ -14,7 +16,8 @@ use crate::zfp::line::Line;
 const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
 
 /// A note holds a count of significant coefficients in this many low bits. Above them is the
-/// plane's position or, in 2-D, its first bits.
+/// plane's position or, in 2-D, its first bits. There is one before each plane with a test, and one
+/// after the last.
 const COUNT_BITS: u32 = 9;
 
 /// The front of a scan.
@@ -35,8 +38,9 @@ impl<V: BitLanes> Piece<V> {
     fn parse<const B: usize>(window: V) -> Self {
         let (one, odd) = (window.with(1), window.with(ODD_BITS));
         let ends = (((window.left(1) | odd) - window) ^ odd) & !window;
-        let cut = (ends | one.left(62)).lowest_one();
-        let before_cut = window.low(cut);
+        let stops = ends | one.left(62);
+        let before_stop = !stops & (stops - one);
+        let (cut, before_cut) = (before_stop.count_ones(), window & before_stop);
         let ones = before_cut.count_ones();
         // With an odd count of ones the bit at the cut is a test, and belongs to this piece. In
         // 2-D a scan that reaches the cut has passed the last coefficient anyway.
@@ -58,8 +62,6 @@ impl<V: BitLanes> Piece<V> {
 
 /// What the first pass finds.
 struct Scans<V> {
-    /// The lowest plane that was parsed.
-    last_plane: usize,
     /// All the scans, end to end.
     string: [V; 8],
     significant: V,
@@ -70,26 +72,26 @@ struct Scans<V> {
 }
 
 #[inline(always)]
-fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
+fn follow_tests<V: BitLanes, const B: usize>(
     source: Source<'_, V>,
     head_bits: V,
     top: usize,
     lowest: V,
-    notes: &mut [Row<L>; 64],
-    lane: usize,
+    notes: &mut ArrayVec<V, 65>,
 ) -> Scans<V> {
     let zero = lowest.with(0);
     let (one, all) = (zero.with(1), zero.with(B as i64));
     let (mut string, mut string_length) = ([zero; 8], zero);
     let (mut significant, mut position) = (zero, head_bits);
     let (mut plain_bits, mut tested_planes) = (head_bits, zero);
-    let (mut plane, mut window, mut planes_in_window) = (top, zero, 0);
+    let (mut plane, mut window, mut planes_in_window) =
+        (top, source.peek(position), planes_per_word(B));
     loop {
         let tested = significant.less(all);
         let live = tested & lowest.less(zero.with(plane as i64)) & position.less(source.max_bits);
         if !live.any() {
+            notes.push(significant);
             return Scans {
-                last_plane: plane,
                 string,
                 significant,
                 plain_bits,
@@ -99,13 +101,13 @@ fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
         plane -= 1;
         plain_bits = plain_bits + (significant + one).only(tested);
         tested_planes = tested_planes + one.only(tested);
-        let note = &mut notes[plane % 64][lane..];
+
         if B < 64 {
             if planes_in_window == 0 {
                 (window, planes_in_window) = (source.peek(position), planes_per_word(B));
             }
             planes_in_window -= 1;
-            (window.left(COUNT_BITS) | significant).store(note);
+            notes.push(window.left(COUNT_BITS) | significant);
             window = window.right_by(significant);
             let piece = Piece::parse::<B>(window.left(1) | one);
             window = window.right(1).right_by(piece.length);
@@ -115,9 +117,12 @@ fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
             significant = (significant + piece.coefficients).min(all);
             continue;
         }
-        (position.left(COUNT_BITS) | significant).store(note);
+        notes.push(position.left(COUNT_BITS) | significant);
         position = position + significant;
-        let mut piece = Piece::parse::<B>(source.peek(position).left(1) | one);
+        // Where the next test is if this plane scans nothing. It is seldom much later.
+        let earliest = position + one + significant;
+        let ahead = source.fetch(earliest);
+        let mut piece = Piece::parse::<B>(window.left(1) | one);
         loop {
             let mut offset = string_length;
             for (index, word) in string[..chunks_per_plane(B)].iter_mut().enumerate() {
@@ -141,6 +146,13 @@ fn follow_tests<V: BitLanes, const L: usize, const B: usize>(
             piece = Piece::parse::<B>(V::select(unfinished, resumed, one));
         }
         position = position + one;
+        let test = position + significant;
+        let far = (earliest + zero.with(57)).less(test) & significant.less(all);
+        window = if far.any() {
+            source.peek(test)
+        } else {
+            source.peek_ahead(ahead, test)
+        };
     }
 }
 
@@ -179,10 +191,11 @@ pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
     line: &mut Line<L, B>,
     lane: usize,
 ) -> usize {
-    let (isa, zero, max_bits) = (source.start.isa(), source.start.with(0), source.max_bits);
+    let (zero, max_bits) = (source.start.with(0), source.max_bits);
     let (one, all) = (zero.with(1), zero.with(B as i64));
     let lowest = zero.with(top as i64) - header.precision;
-    let scans = follow_tests::<V, L, B>(source, header.length, top, lowest, &mut line.notes, lane);
+    let mut notes = ArrayVec::new();
+    let scans = follow_tests::<V, B>(source, header.length, top, lowest, &mut notes);
     let mut scanned = remove_tests::<V, B>(scans.string, scans.significant);
 
     // A scan that passed the last coefficient ends after all the others' bits and tests.
@@ -205,8 +218,8 @@ pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
     let (mut plane, mut window) = (top, zero);
     loop {
         let kept = lowest.less(zero.with(plane as i64));
-        let tested = plane > scans.last_plane;
-        if !tested && !(kept & full & untested.less(max_bits)).any() {
+        let tested = notes.get(top - plane..top - plane + 2);
+        if tested.is_none() && !(kept & full & untested.less(max_bits)).any() {
             break;
         }
         plane -= 1;
@@ -214,15 +227,9 @@ pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
             let clamped = untested.max(zero);
             window = source.peek(clamped).left_by(clamped - untested).only(full);
         }
-        if tested {
-            let note = V::load(isa, &line.notes[plane % 64][lane..]);
-            let before = note & zero.with((1 << COUNT_BITS) - 1);
-            let after = if plane == scans.last_plane {
-                scans.significant
-            } else {
-                V::load(isa, &line.notes[(plane - 1) % 64][lane..])
-                    & zero.with((1 << COUNT_BITS) - 1)
-            };
+        if let Some(&[note, next]) = tested {
+            let count = zero.with((1 << COUNT_BITS) - 1);
+            let (before, after) = (note & count, next & count);
             let noted = V::select(
                 before.equals(all),
                 if B < 64 { window } else { untested },

@@ -1,5 +1,7 @@
 //! From bit planes to each block's own string of bits.
 
+use arrayvec::ArrayVec;
+
 use super::{
     CHUNK, chunks_per_plane, load_plane, planes_per_word, transpose_planes, words_per_plane,
 };
@@ -44,9 +46,9 @@ impl<V: BitLanes, const L: usize, const B: usize> Planes<'_, V, L, B> {
     }
 
     /// Notes how many coefficients are significant after each plane, until no block has more to
-    /// scan. Returns the last plane noted, and each coefficient's bit in the plane that scans it.
+    /// scan. Returns each coefficient's bit in the plane that scans it, and the last count.
     #[inline(always)]
-    fn find_scans(&mut self, top: usize, head_bits: V) -> (usize, [V; 4], V) {
+    fn find_scans(&mut self, top: usize, head_bits: V, notes: &mut ArrayVec<V, 64>) -> ([V; 4], V) {
         let zero = head_bits.with(0);
         let (mut significant, mut scanned, mut least_length) = (zero, [zero; 4], head_bits);
         let mut plane = top;
@@ -70,12 +72,12 @@ impl<V: BitLanes, const L: usize, const B: usize> Planes<'_, V, L, B> {
                     };
                 significant = significant.max(reach);
             }
-            significant.store(&mut self.line.notes[plane % 64][self.lane..]);
+            notes.push(significant);
             least_length = least_length
                 + significant
                 + zero.with(1).only(significant.less(zero.with(B as i64)));
         }
-        (plane, scanned, significant)
+        (scanned, significant)
     }
 }
 
@@ -158,7 +160,8 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
         lowest,
         max_bits,
     };
-    let (last_scan, scanned, most) = planes.find_scans(top, writer.length);
+    let mut notes = ArrayVec::new();
+    let (scanned, most) = planes.find_scans(top, writer.length, &mut notes);
 
     let mut strings = [zero; 8];
     for (chunk, string) in strings[..chunks_per_plane(B)].iter_mut().enumerate() {
@@ -180,12 +183,9 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
         }
         plane -= 1;
         planes.prepare(plane);
-        let scanning = plane >= last_scan;
-        let after = if scanning {
-            V::load(isa, &planes.line.notes[plane % 64][lane..])
-        } else {
-            all
-        };
+        let noted = notes.get(top - 1 - plane);
+        let scanning = noted.is_some();
+        let after = *noted.unwrap_or(&all);
         if B < 64 {
             let (mut code, mut count) = (planes.word(plane, 0), all);
             if scanning {

@@ -1,0 +1,255 @@
+//! zfp streams beside zfp-rs, on one thread and on two. The last lines are a table of ratios.
+//!
+//! Groups are `rate/`, `mode/`, `small/` and `threads/`; pass one as a filter to run it alone.
+//! zfp-rs writes into a buffer that it reuses, while `zfp::compress` allocates its result.
+
+mod common {
+    pub mod fields;
+    pub mod ratios;
+}
+
+use common::fields::{self, Field};
+use common::ratios::{self, Summary};
+use criterion::Criterion;
+use num_traits::NumCast;
+use rayon::ThreadPool;
+use zfarray::Backend;
+use zfarray::zfp::{self, Mode, Value};
+use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpScalar};
+
+const SHAPES: [&[usize]; 4] = [&[250_000], &[500, 500], &[60, 64, 68], &[20, 20, 24, 28]];
+
+struct Bench {
+    criterion: Criterion,
+    summary: Summary,
+    backends: Vec<Backend>,
+}
+
+trait Sample: Value + ZfpScalar + NumCast {}
+impl<T: Value + ZfpScalar + NumCast> Sample for T {}
+
+fn peer_config(mode: Mode, rank: usize) -> ZfpConfig {
+    match mode {
+        Mode::Rate(rate) => {
+            let bits = (rate as u32) << (2 * rank);
+            ZfpConfig::expert(bits, bits, 64, -1074).unwrap()
+        }
+        Mode::Precision(planes) => ZfpConfig::fixed_precision(planes),
+        Mode::Accuracy(tolerance) => ZfpConfig::fixed_accuracy(tolerance),
+        _ => ZfpConfig::reversible(),
+    }
+}
+
+fn on<R: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> R + Send) -> R {
+    match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+impl Bench {
+    /// The times to compress and decompress.
+    fn ours<T: Sample>(
+        &mut self,
+        group: &str,
+        name: &str,
+        field: &Field<T>,
+        mode: Mode,
+        pool: Option<&ThreadPool>,
+    ) -> [f64; 2] {
+        let compress = || {
+            on(pool, || {
+                zfp::compress(&field.values, &field.shape, mode).unwrap()
+            })
+        };
+        let (count, stream, mut values) = (field.values.len(), compress(), field.values.clone());
+        let decompress = || on(pool, || zfp::decompress_into(&stream, &mut values).unwrap());
+        [
+            ratios::time(
+                &mut self.criterion,
+                group,
+                &format!("compress/{name}"),
+                count,
+                compress,
+            ),
+            ratios::time(
+                &mut self.criterion,
+                group,
+                &format!("decompress/{name}"),
+                count,
+                decompress,
+            ),
+        ]
+    }
+
+    fn peer<T: Sample>(&mut self, group: &str, field: &Field<T>, mode: Mode) -> [f64; 2] {
+        let (config, count) = (peer_config(mode, field.shape.len()), field.values.len());
+        let sizes: [usize; 4] =
+            std::array::from_fn(|axis| field.shape.iter().rev().nth(axis).map_or(0, |&n| n));
+        let room = zfp::Encoder::new(mode).max_size::<T>(&field.shape).unwrap();
+        let (mut stream, mut values) = (ZfpBitStream::new(room).unwrap(), field.values.clone());
+        let source = ZfpField::new(&field.values, sizes).unwrap();
+        stream.compress(&config, &source).unwrap();
+        let decompress = ratios::time(
+            &mut self.criterion,
+            group,
+            "decompress/zfp-rs",
+            count,
+            || {
+                stream.rewind();
+                stream
+                    .decompress(&config, &mut ZfpFieldMut::new(&mut values, sizes).unwrap())
+                    .unwrap()
+            },
+        );
+        let compress = ratios::time(&mut self.criterion, group, "compress/zfp-rs", count, || {
+            stream.rewind();
+            stream.compress(&config, &source).unwrap()
+        });
+        [compress, decompress]
+    }
+
+    /// Compares the first `backends` back ends with the peer, and files the ratios under `kind`.
+    fn compare<T: Sample>(&mut self, kind: &str, field: &Field<T>, mode: Mode, backends: usize) {
+        let (rank, setting) = (field.shape.len(), format!("{mode:.0?}"));
+        let case = format!("{}/{}/{setting}", field.name, T::TYPE);
+        let group = format!("{kind}/{rank}d/{case}");
+        let peer = self.peer(&group, field, mode);
+        for (index, backend) in self.backends.clone().into_iter().enumerate().take(backends) {
+            assert!(backend.force());
+            let ours = self.ours(&group, &backend.to_string(), field, mode, None);
+            for (way, (peer, ours)) in ["compress", "decompress"]
+                .into_iter()
+                .zip(peer.into_iter().zip(ours))
+            {
+                self.summary.add(
+                    &format!("{kind}, {backend}"),
+                    &format!("{way} {case}"),
+                    peer / ours,
+                );
+                if index == 0 {
+                    self.summary.add(
+                        &format!("{kind}, {backend}, {rank}-D {way}"),
+                        &case,
+                        peer / ours,
+                    );
+                }
+            }
+        }
+        assert!(self.backends[0].force());
+    }
+
+    fn floats<T: Sample + num_traits::Float + npyz::Deserialize>(&mut self) {
+        let mut all = fields::real::<T>();
+        all.retain(|field| field.values.iter().all(|value| value.is_finite()));
+        all.extend(SHAPES.map(fields::generated));
+        for field in &all {
+            for rate in [4.0, 8.0, 16.0, 32.0] {
+                self.compare("rate", field, Mode::Rate(rate), usize::MAX);
+            }
+            let magnitudes = field
+                .values
+                .iter()
+                .map(|value| value.abs().to_f64().unwrap());
+            let tolerance = 1e-4 * magnitudes.fold(0.0, f64::max);
+            for mode in [
+                Mode::Precision(20),
+                Mode::Accuracy(tolerance),
+                Mode::Reversible,
+            ] {
+                self.compare("mode", field, mode, 1);
+            }
+        }
+        for shape in [&[100][..], &[30, 30], &[10, 10, 10], &[8, 8, 8, 8]] {
+            self.compare("small", &fields::generated::<T>(shape), Mode::Rate(16.0), 1);
+        }
+    }
+
+    fn integers<T: Sample>(&mut self) {
+        for Field {
+            name,
+            shape,
+            values,
+        } in SHAPES.map(fields::generated::<f64>)
+        {
+            let values = values
+                .iter()
+                .map(|value| T::from(value * 1e6).unwrap())
+                .collect();
+            let field = Field {
+                name,
+                shape,
+                values,
+            };
+            for mode in [
+                Mode::Rate(8.0),
+                Mode::Precision(8 * size_of::<T>() as u32 - 8),
+                Mode::Reversible,
+            ] {
+                self.compare("mode", &field, mode, 1);
+            }
+        }
+    }
+
+    fn threads(&mut self, pools: &[ThreadPool; 2]) {
+        for shape in [
+            &[1 << 23][..],
+            &[2900, 2900],
+            &[200, 200, 200],
+            &[52, 52, 56, 56],
+        ] {
+            let field = fields::generated::<f64>(shape);
+            for (mode, ways) in [(Mode::Rate(16.0), 2), (Mode::Accuracy(1e-4), 1)] {
+                let case = format!("{}/{mode:.0?}", field.name);
+                let [one, two] = pools.each_ref().map(|pool| {
+                    let threads = pool.current_num_threads().to_string();
+                    self.ours(
+                        &format!("threads/{case}"),
+                        &threads,
+                        &field,
+                        mode,
+                        Some(pool),
+                    )
+                });
+                for (way, name) in ["compress", "decompress"]
+                    .into_iter()
+                    .enumerate()
+                    .take(ways)
+                {
+                    self.summary
+                        .add(&format!("two threads, {name}"), &case, one[way] / two[way]);
+                }
+            }
+        }
+    }
+}
+
+fn main() {
+    let pools = [1, 2].map(|threads| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+    });
+
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread()
+        .build_global()
+        .unwrap();
+    let backends = Backend::ALL
+        .into_iter()
+        .filter(|backend| backend.is_available())
+        .collect();
+    let mut bench = Bench {
+        criterion: ratios::quick(),
+        summary: Summary::default(),
+        backends,
+    };
+    bench.floats::<f32>();
+    bench.floats::<f64>();
+    bench.integers::<i32>();
+    bench.integers::<i64>();
+    bench.threads(&pools);
+    bench.summary.print();
+}
