@@ -14,6 +14,8 @@ use crate::shape::{Tile, block_len};
 const PIECE_LEN: usize = 4096;
 
 /// The decoded elements of one block, from [`Array::blocks`](crate::Array::blocks).
+///
+/// It stays on its thread. To work in parallel, give each thread a view.
 #[derive(Clone)]
 pub struct Block<T, const R: usize> {
     origin: [usize; R],

@@ -26,8 +26,8 @@ pub(crate) struct Cached<'a, T: Element, const D: usize> {
     // Everything that a miss changes is boxed, and the slow paths get only the box. The compiler
     // can then tell that the layout stays the same, and hoist index arithmetic out of loops.
     layout: Layout<D>,
-    /// In one dimension, the values that follow those of `layout`. They have been pushed or
-    /// reopened by a pop, and the store either lacks them or has outdated ones in their place.
+    /// In one dimension, pushed values that follow those of `layout`. The store lacks them, and may
+    /// still have popped ones in their place.
     tail: Vec<T>,
     core: Box<Core<'a, T, D>>,
 }

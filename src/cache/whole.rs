@@ -1,7 +1,6 @@
 //! What only a cache over a whole store can do: copy it, resize it and append to it.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::backing::write_slots;
 use super::layout::{Layout, line_width};
@@ -67,7 +66,7 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
     /// Decodes everything, on the current rayon pool.
     pub fn unload(&self, out: &mut [T]) {
         let whole = Tile::new([0; D], self.shape());
-        if self.has_popped_blocks() {
+        if self.has_popped_values() {
             return self.read_tile(&whole, out);
         }
         let stored = out.len() - self.tail.len();
@@ -115,15 +114,15 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
         result
     }
 
-    fn has_popped_blocks(&self) -> bool {
+    fn has_popped_values(&self) -> bool {
         self.layout.shape != self.backing().geometry().shape()
     }
 
     fn end_is_settled(&self) -> bool {
-        self.tail.is_empty() && !self.has_popped_blocks()
+        self.tail.is_empty() && !self.has_popped_values()
     }
 
-    /// Gives the store the array's length: drops popped blocks, and encodes the tail.
+    /// Gives the store the array's length: drops popped values, and encodes the tail.
     ///
     /// # Panics
     /// If the store cannot grow, as a `Vec` would. The values stay.
@@ -171,31 +170,20 @@ impl<T: Element> Cached<'_, T, 1> {
 
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
-        if self.tail.is_empty() {
-            let [len] = self.layout.shape;
-            self.reopen(len.checked_sub(1)? & !3..len);
-        }
-        self.tail.pop()
+        self.tail.pop().or_else(|| {
+            let last = self.layout.shape[0].checked_sub(1)?;
+            let value = self.value([last]);
+            self.truncate(last);
+            value
+        })
     }
 
-    /// Like a `Vec`, this frees nothing until a flush.
+    /// This only hides stored values. Like a `Vec`, it frees nothing until a flush.
+    #[inline]
     pub fn truncate(&mut self, len: usize) {
         let [stored] = self.layout.shape;
         self.tail.truncate(len.saturating_sub(stored));
-        if len < stored {
-            self.reopen(len & !3..len);
-        }
-    }
-
-    /// Ends the array with `last`, a part of one block, which moves to the tail. The blocks before
-    /// it are not touched.
-    #[inline(never)]
-    fn reopen(&mut self, last: Range<usize>) {
-        for position in last.clone() {
-            let value = self.value([position]).expect("it is stored");
-            self.tail.push(value);
-        }
-        self.layout.shape = [last.start];
+        self.layout.shape = [stored.min(len)];
     }
 }
 

@@ -16,6 +16,32 @@ fn arrays_and_views_are_send_and_sync() {
 }
 
 #[test]
+fn an_accuracy_bound_survives_every_way_of_writing() {
+    let (mut random, tolerance) = (Random(2), 1.0 / 64.0);
+    let mut array = Array1::<f64>::new(Mode::Accuracy(tolerance)).unwrap();
+    let mut model = Vec::new();
+    for _ in 0..3000 {
+        let (value, len): (f64, _) = (random.element(), model.len());
+        let at = len.saturating_sub(1 + random.below(6));
+        match random.below(9) {
+            0 | 1 => (array.push(value), model.push(value)).0,
+            _ if len == 0 => {}
+            2 => assert_eq!(array.pop().is_some(), model.pop().is_some()),
+            3 => (array[at], model[at]) = (value, value),
+            4 => (array.view_mut()[at], model[at]) = (value, value),
+            5 => {
+                array.write_region(at..=at, &[value]).unwrap();
+                model[at] = value;
+            }
+            6 => array = array.clone(),
+            _ => array.flush(),
+        }
+        let is_close = |at: usize| (array[at] - model[at]).abs() <= tolerance;
+        assert!((model.len().saturating_sub(12)..model.len()).all(is_close));
+    }
+}
+
+#[test]
 fn the_length_changes_as_a_vecs_does() {
     let mut random = Random(1);
     let (mut array, mut model) = (Array1::<f64>::new(Mode::Lossless).unwrap(), Vec::new());

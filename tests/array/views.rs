@@ -183,4 +183,5 @@ fn parts_on_many_threads_match_a_vec() {
     stress([150, 190], Mode::Rate(40.0625), 1e-8);
     stress([30, 41, 50], Mode::Rate(40.015625), 1e-8);
     stress([150, 190], Mode::Lossless, 0.0);
+    stress([30, 41, 50], Mode::Accuracy(1e-3), 1e-3);
 }
