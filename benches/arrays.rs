@@ -2,98 +2,86 @@
 
 #[path = "common/fields.rs"]
 mod fields;
+#[path = "common/ratios.rs"]
+mod ratios;
 
 use std::array::from_fn;
-use std::hint::black_box;
-use std::time::Duration;
 
-use criterion::measurement::WallTime;
-use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
-use criterion::{criterion_group, criterion_main};
+use criterion::Criterion;
 use fields::Field;
+use ratios::{Summary, time};
 use zfarray::{Array, Array1, Array3, CollectArray, Float, Mode, ViewMut};
 
 const MODE: Mode = Mode::Rate(16.0);
 
-fn group(criterion: &mut Criterion, name: String, count: usize) -> BenchmarkGroup<'_, WallTime> {
-    let mut group = criterion.benchmark_group(name);
-    group.sampling_mode(SamplingMode::Flat);
-    group.throughput(Throughput::Elements(count as u64));
-    group
-}
-
-fn one_thread() -> rayon::ThreadPool {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(1)
-        .build()
-        .unwrap()
-}
-
 /// Each loop counts the positive values: a sum would time the latency of addition as well.
-fn iterators<T: Float, const D: usize>(criterion: &mut Criterion, field: &Field<T>) {
+fn iterators<T: Float, const D: usize>(
+    criterion: &mut Criterion,
+    summary: &mut Summary,
+    field: &Field<T>,
+) {
     let a = Array::<T, D>::from_slice(from_fn(|axis| field.shape[axis]), &field.values, MODE);
-    let (a, mut out, pool) = (a.unwrap(), field.values.clone(), one_thread());
+    let (a, mut out) = (a.unwrap(), field.values.clone());
+    let case = format!("{}/{}", field.name, std::any::type_name::<T>());
+    let group = format!("iterate/{case}");
+    let bulk = time(criterion, &group, "bulk", a.len(), || {
+        a.copy_to_slice(&mut out)
+    });
+    let mut compare = |name: &str, work: &dyn Fn() -> usize| {
+        let ours = time(criterion, &group, name, a.len(), work);
+        summary.add(&format!("{name} against copy_to_slice"), &case, bulk / ours);
+    };
+
     let is_positive = |value: T| usize::from(value > T::zero());
-    let name = format!("iterate/{}/{}", field.name, std::any::type_name::<T>());
-    let mut group = group(criterion, name, a.len());
-    group.bench_function("bulk", |bencher| {
-        bencher.iter(|| pool.install(|| a.copy_to_slice(&mut out)));
+    compare("iter", &|| a.iter().map(is_positive).sum());
+    compare("for", &|| {
+        let mut count = 0;
+        for value in &a {
+            count += is_positive(value);
+        }
+        count
     });
-    group.bench_function("fold", |bencher| {
-        bencher.iter(|| a.iter().map(is_positive).sum::<usize>());
-    });
-    group.bench_function("for", |bencher| {
-        bencher.iter(|| {
-            let mut count = 0;
-            for value in &a {
-                count += is_positive(value);
-            }
-            count
-        });
-    });
-    group.bench_function("indexed", |bencher| {
+    compare("indexed_iter", &|| {
         let weighted = |(index, value): ([usize; D], T)| index[0] + is_positive(value);
-        bencher.iter(|| a.indexed_iter().map(weighted).sum::<usize>());
+        a.indexed_iter().map(weighted).sum()
     });
-    group.bench_function("blocks", |bencher| {
+    compare("blocks", &|| {
         let count = |values: &[T]| values.iter().copied().map(is_positive).sum::<usize>();
-        bencher.iter(|| a.blocks().map(|block| count(block.values())).sum::<usize>());
+        a.blocks().map(|block| count(block.values())).sum()
     });
 }
 
-fn iterators_of_type<T: Float + npyz::Deserialize>(criterion: &mut Criterion) {
+fn iterators_of<T: Float + npyz::Deserialize>(criterion: &mut Criterion, summary: &mut Summary) {
     let shapes: [&[usize]; 4] = [&[2_000_000], &[1500; 2], &[128; 3], &[38; 4]];
     let generated = shapes.into_iter().map(fields::generated::<T>);
     for field in generated.chain(fields::real()) {
         match field.shape.len() {
-            1 => iterators::<T, 1>(criterion, &field),
-            2 => iterators::<T, 2>(criterion, &field),
-            3 => iterators::<T, 3>(criterion, &field),
-            _ => iterators::<T, 4>(criterion, &field),
+            1 => iterators::<T, 1>(criterion, summary, &field),
+            2 => iterators::<T, 2>(criterion, summary, &field),
+            3 => iterators::<T, 3>(criterion, summary, &field),
+            _ => iterators::<T, 4>(criterion, summary, &field),
         }
     }
 }
 
-fn push(criterion: &mut Criterion) {
-    let (all, pool) = (fields::waves::<f64>(&[10_000_000]), one_thread());
+fn push(criterion: &mut Criterion, summary: &mut Summary) {
+    let all = fields::waves::<f64>(&[10_000_000]);
     for len in [100_000, 1_000_000, 10_000_000] {
-        let values = &all[..len];
-        let mut group = group(criterion, format!("push/{len}"), len);
-        group.bench_function("from_slice", |bencher| {
-            bencher.iter(|| pool.install(|| Array1::from_slice([len], values, MODE)));
-        });
-        group.bench_function("push", |bencher| {
-            bencher.iter(|| {
-                let mut a = Array1::new(MODE).unwrap();
-                for &value in values {
-                    a.push(value);
-                }
-                a
-            });
-        });
-        group.bench_function("collect", |bencher| {
-            bencher.iter(|| values.iter().copied().collect_array(MODE));
-        });
+        let (values, group) = (&all[..len], format!("push/{len}"));
+        let load = || Array1::from_slice([len], values, MODE);
+        let push = || {
+            let mut a = Array1::new(MODE).unwrap();
+            for &value in values {
+                a.push(value);
+            }
+            a
+        };
+        let collect = || values.iter().copied().collect_array(MODE);
+        let bulk = time(criterion, &group, "from_slice", len, load);
+        let pushed = time(criterion, &group, "push", len, push);
+        let collected = time(criterion, &group, "collect", len, collect);
+        summary.add("push against from_slice", &group, bulk / pushed);
+        summary.add("collect_array against from_slice", &group, bulk / collected);
     }
 }
 
@@ -110,32 +98,40 @@ fn relax(mut part: ViewMut<f64, 3>) {
     }
 }
 
-fn split_views(criterion: &mut Criterion) {
+fn split_views(criterion: &mut Criterion, summary: &mut Summary) {
     let shape = [192; 3];
     let mut a = Array3::from_slice(shape, &fields::waves::<f64>(&shape), MODE).unwrap();
     for axis in 0..3 {
-        let mut group = group(criterion, format!("split/axis_{axis}"), a.len());
-        for threads in [1, 2] {
-            group.bench_function(format!("{threads}_threads"), |bencher| {
-                bencher.iter(|| {
-                    let parts = black_box(&mut a).view_mut().split(axis, threads).unwrap();
+        let group = format!("split/axis_{axis}");
+        let [one, two] = [1, 2].map(|threads| {
+            time(
+                criterion,
+                &group,
+                &format!("{threads}_threads"),
+                a.len(),
+                || {
+                    let parts = a.view_mut().split(axis, threads).unwrap();
                     std::thread::scope(|scope| {
                         for part in parts {
                             scope.spawn(|| relax(part));
                         }
                     });
-                });
-            });
-        }
+                },
+            )
+        });
+        summary.add("split views, two threads against one", &group, one / two);
     }
 }
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_millis(500));
-    targets = iterators_of_type::<f64>, iterators_of_type::<f32>, push, split_views
+fn main() {
+    let one_thread = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread();
+    one_thread.build_global().unwrap();
+    let (mut criterion, mut summary) = (ratios::quick(), Summary::default());
+    iterators_of::<f64>(&mut criterion, &mut summary);
+    iterators_of::<f32>(&mut criterion, &mut summary);
+    push(&mut criterion, &mut summary);
+    split_views(&mut criterion, &mut summary);
+    summary.print();
 }
-criterion_main!(benches);

@@ -1,20 +1,20 @@
 //! `a[..]`, `get` and readers beside zfp's C++ arrays, on one thread, at rate 16.
 //!
 //! Our arrays keep their default budget. zfp's get a cache at least that large, which holds all
-//! that a sweep needs; its own default is many times slower.
+//! that a sweep needs. `get` has no such cache, so it also runs beside zfp's default one.
 
 #[path = "../../../benches/common/fields.rs"]
 mod fields;
+#[path = "../../../benches/common/ratios.rs"]
+mod ratios;
 
 use std::array::from_fn;
 use std::hint::black_box;
 use std::mem::swap;
-use std::time::Duration;
 
-use criterion::measurement::WallTime;
-use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
-use criterion::{criterion_group, criterion_main};
+use criterion::Criterion;
 use fields::Field;
+use ratios::{Summary, time};
 use zfarray::{Array, Float, Mode};
 use zfarray_array_bench::{Indices, ZfpArray};
 
@@ -149,80 +149,122 @@ fn mesh<const D: usize>(shape: [usize; D], band: usize) -> Indices<D> {
     Indices::new(shape, (0..4 * shape[0]).map(corner))
 }
 
-/// One piece of work on one field, with a fresh array for each contender.
+struct Bench {
+    criterion: Criterion,
+    summary: Summary,
+}
+
+/// One piece of work on one field, with fresh arrays for each contender.
 struct Case<'a, T: Float, const D: usize> {
-    group: BenchmarkGroup<'a, WallTime>,
+    bench: &'a mut Bench,
+    work: &'a str,
     field: &'a Field<T>,
+    count: usize,
+    /// Our contenders and their times.
+    ours: Vec<(&'a str, f64)>,
 }
 
 impl<'a, T: Float, const D: usize> Case<'a, T, D> {
-    fn new(criterion: &'a mut Criterion, work: &str, field: &'a Field<T>, count: usize) -> Self {
-        let name = format!("{work}/{}/{}", field.name, std::any::type_name::<T>());
-        let mut group = criterion.benchmark_group(name);
-        group.sampling_mode(SamplingMode::Flat);
-        group.throughput(Throughput::Elements(count as u64));
-        Self { group, field }
+    fn new(bench: &'a mut Bench, work: &'a str, field: &'a Field<T>, count: usize) -> Self {
+        Self {
+            bench,
+            work,
+            field,
+            count,
+            ours: Vec::new(),
+        }
     }
 
-    fn array(field: &Field<T>) -> Array<T, D> {
-        let shape = from_fn(|axis| field.shape[axis]);
-        Array::from_slice(shape, &field.values, Mode::Rate(RATE)).unwrap()
+    fn name(&self) -> String {
+        format!("{}/{}", self.field.name, std::any::type_name::<T>())
     }
 
-    fn ours<R>(mut self, name: &str, mut run: impl FnMut(&mut [Array<T, D>; 2]) -> R) -> Self {
-        let (field, mut arrays) = (self.field, None);
-        self.group.bench_function(name, |bencher| {
-            let arrays = arrays.get_or_insert_with(|| from_fn(|_| Self::array(field)));
-            bencher.iter(|| run(black_box(arrays)));
-        });
+    fn array(&self) -> Array<T, D> {
+        let shape = from_fn(|axis| self.field.shape[axis]);
+        Array::from_slice(shape, &self.field.values, Mode::Rate(RATE)).unwrap()
+    }
+
+    fn time<R>(&mut self, contender: &str, run: impl FnMut() -> R) -> f64 {
+        let group = format!("{}/{}", self.work, self.name());
+        time(
+            &mut self.bench.criterion,
+            &group,
+            contender,
+            self.count,
+            run,
+        )
+    }
+
+    fn ours<R>(mut self, name: &'a str, mut run: impl FnMut(&mut [Array<T, D>; 2]) -> R) -> Self {
+        let array = self.array();
+        let mut arrays = [array.clone(), array];
+        let time = self.time(name, || run(black_box(&mut arrays)));
+        self.ours.push((name, time));
         self
     }
 
     /// With a cache as large as our budget.
     fn zfp<R>(self, run: impl FnMut(&mut [ZfpArray<T, D>; 2]) -> R) -> Self {
-        self.zfp_with("zfp", Array::cache_budget, run)
+        let cache = self.array().cache_budget();
+        self.zfp_with("zfp", cache, run)
     }
 
-    fn zfp_by_default<R>(self, run: impl FnMut(&mut [ZfpArray<T, D>; 2]) -> R) -> Self {
-        self.zfp_with("zfp_default_cache", |_| 0, run)
+    fn zfp_by_default<R>(mut self, run: impl FnMut(&mut [ZfpArray<T, D>; 2]) -> R) -> Self {
+        self.ours.retain(|&(name, _)| name == "get");
+        self.zfp_with("zfp_default_cache", 0, run)
     }
 
     fn zfp_with<R>(
         mut self,
-        name: &str,
-        cache: fn(&Array<T, D>) -> usize,
+        peer: &str,
+        cache: usize,
         mut run: impl FnMut(&mut [ZfpArray<T, D>; 2]) -> R,
     ) -> Self {
         let (field, mut arrays) = (self.field, None);
-        self.group.bench_function(name, |bencher| {
-            let arrays = arrays.get_or_insert_with(|| {
-                let ours = Self::array(field);
-                from_fn(|_| ZfpArray::new(ours.shape(), &field.values, RATE, cache(&ours)))
-            });
-            bencher.iter(|| run(arrays));
-        });
+        let make = |_| {
+            ZfpArray::new(
+                from_fn(|axis| field.shape[axis]),
+                &field.values,
+                RATE,
+                cache,
+            )
+        };
+        // Made during the warm-up, and only if the command line selects this case.
+        let theirs = self.time(peer, || run(arrays.get_or_insert_with(|| from_fn(make))));
+        let kind = if field.name.starts_with("waves") {
+            "generated"
+        } else {
+            "real"
+        };
+        for &(name, ours) in &self.ours {
+            let (label, case) = (
+                format!("{} by {name} against {peer}, {kind}", self.work),
+                self.name(),
+            );
+            self.bench.summary.add(&label, &case, theirs / ours);
+        }
         self
     }
 }
 
-fn of_rank<T: Float, const D: usize>(criterion: &mut Criterion, field: &Field<T>) {
+fn of_rank<T: Float, const D: usize>(bench: &mut Bench, field: &Field<T>) {
     let shape: [usize; D] = from_fn(|axis| field.shape[axis]);
     let (len, interior) = (field.values.len(), shape.iter().map(|n| n - 2).product());
-    Case::<T, D>::new(criterion, "stencil", field, interior)
+    Case::<T, D>::new(bench, "stencil", field, interior)
         .ours("index", |[u, v]| (stencil(u, v), swap(u, v)))
         .zfp(|[u, v]| (v.stencil(u), swap(u, v)));
-    Case::<T, D>::new(criterion, "sweep", field, len)
+    Case::<T, D>::new(bench, "sweep", field, len)
         .ours("index", |[a, _]| sweep(a))
         .ours("get", |[a, _]| sweep_by_get(a))
         .zfp(|[a, _]| a.sweep())
         .zfp_by_default(|[a, _]| a.sweep());
-    Case::<T, D>::new(criterion, "gauss_seidel", field, interior)
+    Case::<T, D>::new(bench, "gauss_seidel", field, interior)
         .ours("index", |[a, _]| gauss_seidel(a))
         .zfp(|[a, _]| a.gauss_seidel());
 
     let particles = particles(shape);
     let amount = field.values[len / 2].to_f64().unwrap() * 1e-3;
-    Case::<T, D>::new(criterion, "scatter_add", field, len)
+    Case::<T, D>::new(bench, "scatter_add", field, len)
         .ours("index", |[a, _]| scatter_add(a, &particles, scalar(amount)))
         .zfp(|[a, _]| a.scatter_add(&particles, amount));
 
@@ -231,49 +273,45 @@ fn of_rank<T: Float, const D: usize>(criterion: &mut Criterion, field: &Field<T>
     let mut list = || Indices::new(shape, (0..2000).map(|_| shape.map(&mut below)));
     let lists: Vec<_> = (0..200).map(|_| list()).collect();
     let mut lists = lists.iter().cycle();
-    Case::<T, D>::new(criterion, "random", field, 2000)
+    Case::<T, D>::new(bench, "random", field, 2000)
         .ours("get", |[a, _]| gather_by_get(a, lists.next().unwrap()))
         .ours("index", |[a, _]| gather(a, lists.next().unwrap()))
         .zfp(|[a, _]| a.gather(lists.next().unwrap()))
         .zfp_by_default(|[a, _]| a.gather(lists.next().unwrap()));
 
     // The bandwidths of a 2-D and of a 3-D mesh with this many nodes.
-    for power in [1.0 / 2.0, 2.0 / 3.0].into_iter().filter(|_| D == 1) {
+    let meshes = [("mesh_2d", 1.0 / 2.0), ("mesh_3d", 2.0 / 3.0)];
+    for (work, power) in meshes.into_iter().filter(|_| D == 1) {
         let band = 2 * (len as f64).powf(power).round() as usize;
         let mesh = mesh(shape, band);
-        Case::<T, D>::new(criterion, &format!("mesh_{band}"), field, 4 * len)
+        Case::<T, D>::new(bench, work, field, 4 * len)
             .ours("index", |[a, _]| gather(a, &mesh))
             .ours("reader", |[a, _]| gather_by_reader(a, &mesh))
             .zfp(|[a, _]| a.gather(&mesh));
     }
 }
 
-fn of_type<T: Float + npyz::Deserialize>(criterion: &mut Criterion) {
+fn of_type<T: Float + npyz::Deserialize>(bench: &mut Bench) {
     let shapes: [&[usize]; 3] = [&[2_000_000], &[1500, 1500], &[128, 128, 128]];
     let generated = shapes.into_iter().map(fields::generated::<T>);
     for field in generated.chain(fields::real()) {
         // zfp's arrays cannot hold NaN.
         match field.shape.len() {
             _ if field.values.iter().any(|value| value.is_nan()) => {}
-            1 => of_rank::<T, 1>(criterion, &field),
-            2 => of_rank::<T, 2>(criterion, &field),
-            3 => of_rank::<T, 3>(criterion, &field),
+            1 => of_rank::<T, 1>(bench, &field),
+            2 => of_rank::<T, 2>(bench, &field),
+            3 => of_rank::<T, 3>(bench, &field),
             _ => {}
         }
     }
 }
 
-fn all(criterion: &mut Criterion) {
-    of_type::<f64>(criterion);
-    of_type::<f32>(criterion);
+fn main() {
+    let mut bench = Bench {
+        criterion: ratios::quick(),
+        summary: Summary::default(),
+    };
+    of_type::<f64>(&mut bench);
+    of_type::<f32>(&mut bench);
+    bench.summary.print();
 }
-
-criterion_group! {
-    name = benches;
-    config = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_millis(500));
-    targets = all
-}
-criterion_main!(benches);
