@@ -61,12 +61,17 @@ impl<'a> BitWriter<'a> {
     }
 
     #[inline(always)]
-    pub fn put_zeros(&mut self, mut count: usize) {
-        while count > 0 {
-            let step = count.min(64);
-            self.put(0, step as u32);
-            count -= step;
+    pub fn put_zeros(&mut self, count: usize) {
+        let total = self.filled as usize + count;
+        if total >= 64 {
+            let (first, rest) = self.bytes[self.offset..][..total / 64 * 8].split_at_mut(8);
+            first.copy_from_slice(&std::mem::take(&mut self.pending).to_le_bytes());
+            if !rest.is_empty() {
+                rest.fill(0);
+            }
+            self.offset += total / 64 * 8;
         }
+        self.filled = total as u32 % 64;
     }
 
     /// Stores what is pending, keeping the bits after it.

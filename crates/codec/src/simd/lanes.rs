@@ -50,6 +50,9 @@ pub trait Isa: Copy {
     /// The lanes that read and write bit streams fastest.
     type Bits: BitLanes<Isa = Self>;
 
+    /// Whether the lanes are arrays that are left to the compiler to vectorise.
+    const PLAIN_ARRAYS: bool = false;
+
     /// Calls `task`, which must be inlined, with the instruction set switched on.
     fn run<R>(self, task: impl FnOnce() -> R) -> R;
 }

@@ -150,11 +150,12 @@ pub(super) use vector_lanes;
 
 /// Declares a `fearless_simd` token to be an instruction set with the given lanes.
 macro_rules! isa_with_lanes {
-    ($isa:ty, $lanes32:ident, $lanes64:ident, $bits:ty) => {
+    ($isa:ty, $lanes32:ident, $lanes64:ident, $bits:ty $(, $extra:item)?) => {
         impl $crate::simd::Isa for $isa {
             type Lanes32 = fearless_simd::$lanes32<Self>;
             type Lanes64 = fearless_simd::$lanes64<Self>;
             type Bits = $bits;
+            $($extra)?
 
             #[inline(always)]
             fn run<R>(self, task: impl FnOnce() -> R) -> R {

@@ -10,7 +10,7 @@ use super::{tolerance, transform};
 
 use crate::blocks::{Blocks, BlocksMut};
 use crate::cube::for_blocks;
-use crate::simd::{BitLanes, Isa, Lanes, Pair, Peekable, Task, Word};
+use crate::simd::{Isa, Lanes, Pair, Peekable, Task, Word};
 use crate::streams::{Sink, Slot};
 
 pub(super) struct Encode<'a, 'b, W> {
@@ -142,19 +142,7 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
     let mut line = Line::<L, B>::EMPTY;
     let lanes = <W::Lanes<I>>::LEN;
     job.blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
-        // Two vectors hide each other's latency. Single lanes are better alone, with their tables.
-        if L > 1 && (B == 4 || I::Bits::LEN > 1 && range.len() > I::Bits::LEN) {
-            decode_planes::<Pair<I::Bits>, W, L, B>(
-                isa,
-                format,
-                bytes,
-                starts,
-                range.clone(),
-                &mut line,
-            );
-        } else {
-            decode_planes::<I::Bits, W, L, B>(isa, format, bytes, starts, range.clone(), &mut line);
-        }
+        decode_planes::<I, W, L, B>(isa, format, bytes, starts, range.clone(), &mut line);
         isa.run(
             #[inline(always)]
             || {
@@ -167,47 +155,52 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
 }
 
 #[inline(always)]
-fn decode_planes<V: BitLanes, W: Word, const L: usize, const B: usize>(
-    isa: V::Isa,
+fn decode_planes<I: Isa, W: Word, const L: usize, const B: usize>(
+    isa: I,
     format: &Format,
     bytes: Peekable<'_>,
     starts: Starts<'_>,
     blocks: Range<usize>,
     line: &mut Line<L, B>,
 ) {
-    if let Starts::InSequence(next) = starts {
-        let mut position = next.get();
-        isa.run(
-            #[inline(always)]
-            || {
-                planes::decode_in_sequence::<V, W, L, B>(
-                    isa,
-                    format,
-                    bytes,
-                    &mut position,
-                    line,
-                    blocks.len(),
-                )
-            },
-        );
-        return next.set(position);
-    }
+    let (count, lanes) = (blocks.len(), I::Bits::LEN);
     isa.run(
         #[inline(always)]
         || {
-            // Spare lanes repeat the last block, so that they are done when it is.
-            for (lane, start) in line.start.iter_mut().enumerate() {
-                let block = (blocks.start + lane).min(blocks.end - 1);
-                *start = match starts {
-                    Starts::Regular(first) => {
-                        first as u64 + block as u64 * u64::from(format.params.min_bits)
+            let mut next = None;
+            match starts {
+                Starts::Regular(first) => {
+                    for (lane, start) in line.start.iter_mut().enumerate() {
+                        *start = first as u64
+                            + (blocks.start + lane) as u64 * u64::from(format.params.min_bits);
                     }
-                    Starts::Listed(starts) => starts[block].into(),
-                    Starts::InSequence(_) => 0,
-                };
+                }
+                Starts::Listed(starts) => {
+                    for (own, &start) in line.start.iter_mut().zip(&starts[blocks]) {
+                        *own = start.into();
+                    }
+                }
+                Starts::InSequence(position) => next = Some(position.get()),
             }
-            for lane in (0..blocks.len()).step_by(V::LEN) {
-                planes::decode::<V, W, L, B>(isa, format, bytes, line, lane);
+            if let (4, Some(next)) = (B, &mut next) {
+                planes::find_starts::<I, W>(isa, format, bytes, next, &mut line.start[..count]);
+            }
+            // Spare lanes repeat the last block, so that they are done when it is.
+            let last = line.start[count - 1];
+            line.start[count..].fill(last);
+
+            if B > 4 && (lanes == 1 || next.is_some()) {
+                planes::decode_singly::<I, W, L, B>(isa, format, bytes, next.as_mut(), line, count);
+            } else if L > 1 && (B == 4 || count > lanes) {
+                // Two vectors hide each other's latency.
+                for lane in (0..count).step_by(2 * lanes) {
+                    planes::decode::<Pair<I::Bits>, W, L, B>(isa, format, bytes, line, lane);
+                }
+            } else {
+                planes::decode::<I::Bits, W, L, B>(isa, format, bytes, line, 0);
+            }
+            if let (Starts::InSequence(position), Some(next)) = (starts, next) {
+                position.set(next);
             }
         },
     );

@@ -98,6 +98,16 @@ pub(super) fn forward<V: ValueLanes, const L: usize, const B: usize>(
     let finite = largest.less(cube::infinity(isa));
     let exponent = exponent_above(largest).only(finite);
     let mut refused = false;
+    if format.float && !format.params.is_reversible() && !zero.less(largest).any() {
+        // Blocks of zeros have no planes, so what `line` holds for them is never sent.
+        store_header(
+            Header::lossy::<V::Word, B>(format, zero),
+            finite,
+            line,
+            first,
+        );
+        return false;
+    }
     let header = if format.params.is_reversible() {
         let raw = if format.float {
             to_exact_integers(&mut block, exponent, finite)
@@ -114,6 +124,19 @@ pub(super) fn forward<V: ValueLanes, const L: usize, const B: usize>(
         cube::lift_forward::<Lossy, V, B>(&mut block);
         Header::lossy::<V::Word, B>(format, exponent)
     };
+    store_header(header, finite, line, first);
+    transpose::coefficients_to_bytes(&block, &mut line.planes, first);
+    refused
+}
+
+#[inline(always)]
+fn store_header<V: ValueLanes, const L: usize, const B: usize>(
+    header: Header<V>,
+    finite: V::Mask,
+    line: &mut Line<L, B>,
+    first: usize,
+) {
+    let zero = header.bits.with(0);
     V::store_wide([header.bits, zero], &mut line.head[first..]);
     V::store_wide([header.length, zero], &mut line.head_bits[first..]);
     V::store_wide([header.precision, zero], &mut line.precision[first..]);
@@ -121,8 +144,6 @@ pub(super) fn forward<V: ValueLanes, const L: usize, const B: usize>(
         [zero.with(1).only(!finite), zero],
         &mut line.refused[first..],
     );
-    transpose::coefficients_to_bytes(&block, &mut line.planes, first);
-    refused
 }
 
 /// Turns the blocks of `line` from `first` on back into values.
@@ -135,12 +156,19 @@ pub(super) fn inverse<V: ValueLanes, const L: usize, const B: usize>(
     rows: &mut RowsMut<'_, V::Word, B>,
 ) {
     let zero = V::splat(isa, 0);
+    let [head, _] = V::load_wide(isa, &line.head[first..]);
+    let kept = zero.less(head & zero.with(1));
+    if format.float && !kept.any() {
+        for row in 0..B / 4 {
+            V::store_row([zero; 4], rows.get(row, first, V::LEN));
+        }
+        return;
+    }
     let mut block = [zero; B];
     transpose::bytes_to_coefficients(&line.planes, first, &mut block);
-    let [head, _] = V::load_wide(isa, &line.head[first..]);
     let reversible = format.params.is_reversible();
     let exponent = exponent_field::<V::Word, V>(head, reversible);
-    let exponent = exponent.only((head & zero.with(1)).equals(zero.with(1)));
+    let exponent = exponent.only(kept);
     if reversible {
         cube::lift_inverse::<Reversible, V, B>(&mut block);
         if format.float {

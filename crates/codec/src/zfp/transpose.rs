@@ -7,7 +7,7 @@
 
 use crate::cube::Row;
 use crate::order::position;
-use crate::simd::{Lanes, ValueLanes, Word};
+use crate::simd::{Isa, Lanes, ValueLanes, Word};
 
 /// Ones at the odd positions, which have negative weight in negabinary.
 const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
@@ -37,6 +37,14 @@ fn three_stages<V: Lanes>(group: &mut [V; 8], count: usize, shift: u32) {
     butterflies(group, count, 1, shift);
     butterflies(group, count, 2, 2 * shift);
     butterflies(group, count, 4, 4 * shift);
+}
+
+/// Cuts a long computation on plain arrays into pieces that the compiler manages to vectorise.
+#[inline(always)]
+fn in_memory<V: Lanes>(group: &mut [V; 8]) {
+    if V::Isa::PLAIN_ARRAYS && V::Word::BITS == 32 {
+        std::hint::black_box(group);
+    }
 }
 
 /// The coefficients in a group of the byte half, which lie eight apart, and the rows they fill.
@@ -74,7 +82,9 @@ pub(super) fn coefficients_to_bytes<V: ValueLanes, const L: usize, const B: usiz
         for (member, word) in group[..count].iter_mut().enumerate() {
             *word = (block[places[member] as usize % B] + odd) ^ odd;
         }
+        in_memory(&mut group);
         three_stages(&mut group, count, 8);
+        in_memory(&mut group);
         for member in 0..row_count {
             let halves = [group[member], group[(member + 4) % 8]];
             V::store_wide(halves, &mut rows[first + 8 * member][lane..]);
@@ -103,7 +113,9 @@ pub(super) fn bytes_to_coefficients<V: ValueLanes, const L: usize, const B: usiz
                 group[member + 4] = high;
             }
         }
+        in_memory(&mut group);
         three_stages(&mut group, count, 8);
+        in_memory(&mut group);
         for (member, &word) in group[..count].iter().enumerate() {
             block[places[member] as usize % B] = (word ^ odd) - odd;
         }

@@ -79,17 +79,7 @@ pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
             .iter_mut()
             .for_each(|row| zero.store(&mut row[lane..]));
     }
-    let reached = if V::LEN == 1 {
-        tables::decode(
-            &mut reader_after(source, header),
-            top,
-            header.precision.first() as usize,
-            &mut line.planes,
-            lane,
-        )
-    } else {
-        decode::decode(source, header, top, line, lane)
-    };
+    let reached = decode::decode(source, header, top, line, lane);
     for rows in line.planes.chunks_exact_mut(64) {
         rows[..reached]
             .iter_mut()
@@ -98,53 +88,60 @@ pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
     transpose_reached::<V, L, B>(isa, &mut line.planes, reached..top, lane);
 }
 
-/// Like [`decode`] for the first `count` blocks, each of which starts where the last one ends, so
-/// that they must be parsed one by one. Moves `position` past them.
+/// Like [`decode`] above 1-D for the first `count` blocks, but one at a time. With `next`, each
+/// starts where the last one ends.
 #[inline(always)]
-pub(super) fn decode_in_sequence<V: BitLanes, W: Word, const L: usize, const B: usize>(
-    isa: V::Isa,
+pub(super) fn decode_singly<I: Isa, W: Word, const L: usize, const B: usize>(
+    isa: I,
     format: &Format,
     bytes: Peekable<'_>,
-    position: &mut usize,
+    mut next: Option<&mut usize>,
     line: &mut Line<L, B>,
     count: usize,
 ) {
     let (top, mut reached) = (W::BITS as usize, W::BITS as usize);
-    if B > 4 {
-        line.planes
-            .chunks_mut(64)
-            .for_each(|rows| rows[..top.min(B)].fill([0; L]));
+    for rows in line.planes.chunks_mut(64) {
+        rows[..top.min(B)].fill([0; L]);
     }
     for lane in 0..count {
-        let start = One::splat(isa, *position as i64);
-        let (source, header) = open::<One<u64, V::Isa>, W, B>(format, bytes, start);
-        let (mut reader, precision) = (
-            reader_after(source, header),
-            header.precision.first() as usize,
-        );
-        if B == 4 {
-            line.start[lane] = *position as u64;
-            reader.position = nibbles::skip(bytes, reader.position, precision).min(reader.end);
-        } else {
-            line.head[lane] = header.bits.first();
-            reached = reached.min(tables::decode(
-                &mut reader,
-                top,
-                precision,
-                &mut line.planes,
-                lane,
-            ));
+        let start = next
+            .as_deref()
+            .map_or(line.start[lane] as usize, |&next| next);
+        let (mut reader, header) = open_one::<I, W, B>(isa, format, bytes, start);
+        line.head[lane] = header.bits.first();
+        let precision = header.precision.first() as usize;
+        reached = reached.min(tables::decode(
+            &mut reader,
+            top,
+            precision,
+            &mut line.planes,
+            lane,
+        ));
+        if let Some(next) = &mut next {
+            **next = reader.position.max(start + format.params.min_bits as usize);
         }
-        *position = reader
-            .position
-            .max(*position + format.params.min_bits as usize);
     }
-    for lane in (0..count).step_by(V::LEN) {
-        if B == 4 {
-            decode::<V, W, L, B>(isa, format, bytes, line, lane);
-        } else {
-            transpose_reached::<V, L, B>(isa, &mut line.planes, reached..top, lane);
-        }
+    for lane in (0..count).step_by(I::Lanes64::LEN) {
+        transpose_reached::<I::Lanes64, L, B>(isa, &mut line.planes, reached..top, lane);
+    }
+}
+
+/// Finds the starts of 1-D blocks that lie back to back from `next`, and moves it past them.
+#[inline(always)]
+pub(super) fn find_starts<I: Isa, W: Word>(
+    isa: I,
+    format: &Format,
+    bytes: Peekable<'_>,
+    next: &mut usize,
+    starts: &mut [u64],
+) {
+    for start in starts {
+        *start = *next as u64;
+        let (reader, header) = open_one::<I, W, 4>(isa, format, bytes, *next);
+        let end = nibbles::skip(bytes, reader.position, header.precision.first() as usize);
+        *next = end
+            .min(reader.end)
+            .max(*next + format.params.min_bits as usize);
     }
 }
 
@@ -164,14 +161,14 @@ fn open<'a, V: BitLanes, W: Word, const B: usize>(
 
 /// Finishes the transpose of the planes that were read. The rest are zero.
 #[inline(always)]
-fn transpose_reached<V: BitLanes, const L: usize, const B: usize>(
+fn transpose_reached<V: Lanes<Word = u64>, const L: usize, const B: usize>(
     isa: V::Isa,
     rows: &mut [Row<L>; B],
     planes: std::ops::Range<usize>,
     lane: usize,
 ) {
     let groups = if B < 64 {
-        0..1
+        0..planes.len().min(1)
     } else {
         planes.start / 8..planes.end / 8
     };
@@ -180,16 +177,25 @@ fn transpose_reached<V: BitLanes, const L: usize, const B: usize>(
     }
 }
 
-/// A reader for the first lane's planes.
+/// A reader for the planes of the block at `start`, and its header.
 #[inline(always)]
-fn reader_after<V: BitLanes>(source: Source<'_, V>, header: Header<V>) -> tables::Reader<'_> {
-    let end = (source.start + source.max_bits).first() as usize;
-    let position = end.min((source.start + header.length).first() as usize);
-    tables::Reader {
-        bytes: source.bytes,
-        position,
-        end,
-    }
+fn open_one<'a, I: Isa, W: Word, const B: usize>(
+    isa: I,
+    format: &Format,
+    bytes: Peekable<'a>,
+    start: usize,
+) -> (tables::Reader<'a>, Header<One<u64, I>>) {
+    let (_, header) = open::<_, W, B>(format, bytes, One::splat(isa, start as i64));
+    let end = start + format.params.max_bits as usize;
+    let position = end.min(start + header.length.first() as usize);
+    (
+        tables::Reader {
+            bytes,
+            position,
+            end,
+        },
+        header,
+    )
 }
 
 /// The 64-bit words in one plane.
@@ -228,7 +234,7 @@ fn load_plane<V: BitLanes, const L: usize, const B: usize>(
 
 /// Runs the bit half of the transpose on the eight planes from `plane`, or in 2-D on all.
 #[inline(always)]
-fn transpose_planes<V: BitLanes, const L: usize, const B: usize>(
+fn transpose_planes<V: Lanes<Word = u64>, const L: usize, const B: usize>(
     isa: V::Isa,
     rows: &mut [Row<L>; B],
     plane: usize,

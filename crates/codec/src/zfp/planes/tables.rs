@@ -274,7 +274,7 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
 ) -> V {
     let (zero, lowest) = (writer.length.with(0), top - line.precision[lane] as usize);
     let (mut index, mut significant) = (top, 0);
-    if B < 64 {
+    if B < 64 && lowest < top {
         transpose_planes::<V, L, B>(zero.isa(), &mut line.planes, 0, lane);
     }
     while index > lowest && writer.length.first() < max_bits {
