@@ -17,7 +17,8 @@ use zfarray::{Array, Float, Mode, Norm};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Compares uniform and adaptive storage at equal size, and writes PNGs of the field, the rate map
-/// and both errors. Pictures show the middle plane of the last two axes; NaN is grey.
+/// and both errors. Pictures show the middle plane of the last two axes, with its first row at
+/// the bottom. NaN and missing values are grey.
 #[derive(Parser)]
 struct Options {
     /// A .npy field of f32 or f64 with one to four axes; by default, a generated blast wave
@@ -217,7 +218,10 @@ impl<const D: usize> Plane<D> {
         };
         let zoom = (512 / self.width.max(self.height)).max(1);
         let (height, width) = (zoom * self.height, zoom * self.width);
-        let source = |at: usize| pixels[at / width / zoom * self.width + at % width / zoom];
+        let source = |at: usize| {
+            let row = self.height - 1 - at / width / zoom;
+            pixels[row * self.width + at % width / zoom]
+        };
         let bytes: Vec<u8> = (0..height * width)
             .flat_map(|at| colour(source(at)))
             .collect();

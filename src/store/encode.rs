@@ -265,9 +265,19 @@ impl<S: Float> Draft<S> {
         }
 
         let mut start = self.arena.commit(lengths.iter().sum::<u32>() as usize);
-        for (&block, length) in batch.blocks.iter().zip(lengths) {
-            (self.starts[block], self.lengths[block]) = (start, length);
+        let mut place = |length: u32| {
             start += length;
+            start - length
+        };
+        let span = batch.blocks[0]..batch.blocks[count - 1] + 1;
+        if span.len() == count {
+            self.lengths[span.clone()].copy_from_slice(&lengths);
+            let starts = self.starts[span].iter_mut().zip(lengths);
+            starts.for_each(|(start, length)| *start = place(length));
+        } else {
+            for (&block, length) in batch.blocks.iter().zip(lengths) {
+                (self.starts[block], self.lengths[block]) = (place(length), length);
+            }
         }
         flawed
     }

@@ -114,40 +114,57 @@ impl<S: Float> Segment<S> {
 
     #[inline]
     fn decode_run(&self, rank: usize, coder: Coder, blocks: Range<usize>, out: BlocksMut<'_, S>) {
-        match (coder, blocks.len()) {
-            (Coder::FixedRate { bits }, _) => {
+        match coder {
+            Coder::FixedRate { bits } => {
                 let start = self.index.span(&self.bytes, blocks.start).start as usize;
                 ZfpCoder::new(rank, Params::fixed_rate(bits)).decode(&self.bytes, start, out);
             }
-            (_, 1) => self.decode_listed::<1>(rank, coder, blocks, out),
-            _ => self.decode_listed::<256>(rank, coder, blocks, out),
+            _ if blocks.len() == 1 => {
+                let start = self.index.span(&self.bytes, blocks.start).start;
+                let exponent = self.codings.get(blocks.start).exponent();
+                self.decode_at(rank, coder, &[start], &[exponent], out);
+            }
+            _ => self.decode_in_batches(rank, coder, blocks, out),
         }
     }
 
-    /// Decodes variable-length blocks, with room on the stack to list `BATCH` at a time.
-    fn decode_listed<const BATCH: usize>(
+    /// Decodes variable-length blocks, as many at a time as can be listed on the stack.
+    #[inline(never)]
+    fn decode_in_batches(
         &self,
         rank: usize,
         coder: Coder,
         blocks: Range<usize>,
         mut out: BlocksMut<'_, S>,
     ) {
+        const BATCH: usize = 256;
         let (mut starts, mut exponents) = ([0; BATCH], [0; BATCH]);
         for first in blocks.clone().step_by(BATCH) {
-            let starts = &mut starts[..BATCH.min(blocks.end - first)];
+            let count = BATCH.min(blocks.end - first);
+            let (starts, exponents) = (&mut starts[..count], &mut exponents[..count]);
             Backend::current().run(
                 #[inline(always)]
                 || self.index.starts(&self.bytes, first, starts),
             );
+            self.codings.exponents(first, exponents);
             let batch;
-            (batch, out) = out.split_at(starts.len());
-            if let Some(params) = coder.params() {
-                ZfpCoder::new(rank, params).decode_at(&self.bytes, starts, batch);
-            } else {
-                let exponents = &mut exponents[..starts.len()];
-                self.codings.exponents(first, exponents);
-                GridCoder::new(rank).decode_at(&self.bytes, starts, exponents, batch);
-            }
+            (batch, out) = out.split_at(count);
+            self.decode_at(rank, coder, starts, exponents, batch);
+        }
+    }
+
+    #[inline(always)]
+    fn decode_at(
+        &self,
+        rank: usize,
+        coder: Coder,
+        starts: &[u32],
+        exponents: &[i16],
+        out: BlocksMut<'_, S>,
+    ) {
+        match coder.params() {
+            Some(params) => ZfpCoder::new(rank, params).decode_at(&self.bytes, starts, out),
+            None => GridCoder::new(rank).decode_at(&self.bytes, starts, exponents, out),
         }
     }
 

@@ -75,8 +75,9 @@ impl Index {
             width: bits::width_of(longest - shortest),
             form: Form::Planes,
         };
-        // Runs are slower to read, so they must save a quarter.
-        if 4 * index.runs_bytes(runs as u16) < 3 * index.planes_bytes() {
+        // Runs are slower to read, so they must save a good part of the table and of the whole.
+        let saved = (index.planes_bytes()).saturating_sub(index.runs_bytes(runs as u16));
+        if saved > (index.planes_bytes() / 3).max(index.payload_bytes() / 20) {
             index.form = Form::Runs(runs as u16);
         }
         index
@@ -115,40 +116,31 @@ impl Index {
     /// The bits of one block. `bytes` holds the payload and then the table.
     #[inline(always)]
     pub fn span(self, bytes: &[u8], block: usize) -> Range<u32> {
-        let (start, excess) = match self.form {
-            Form::Strided | Form::Repeated => (block as u32 * self.least_stride(), 0),
-            Form::Planes => return self.planes_span(&bytes[self.payload_bytes()..], block),
-            Form::Runs(_) => {
-                let (first, excesses) = self.group(bytes, block / GROUP_BLOCKS);
-                let place = block % GROUP_BLOCKS;
-                let before: u32 = excesses[..place].iter().sum();
-                (
-                    first + place as u32 * self.shortest + before,
-                    excesses[place],
-                )
+        match self.form {
+            Form::Strided | Form::Repeated => {
+                let start = block as u32 * self.least_stride();
+                start..start + self.shortest
             }
-        };
-        start..start + self.shortest + excess
+            Form::Planes => self.planes_span(&bytes[self.payload_bytes()..], block),
+            Form::Runs(_) => self.runs_span(&bytes[self.payload_bytes()..], block),
+        }
     }
 
     /// The first bits of the blocks from `first` on.
     #[inline(always)]
     pub fn starts(self, bytes: &[u8], mut first: usize, mut starts: &mut [u32]) {
-        if let [only] = starts {
-            *only = self.span(bytes, first).start;
-            return;
-        }
         let stride = self.least_stride();
         while !starts.is_empty() {
             let (mut start, excesses) = self.group(bytes, first / GROUP_BLOCKS);
-            let (before, rest) = excesses.split_at(first % GROUP_BLOCKS);
-            start += before.iter().map(|excess| stride + excess).sum::<u32>();
-            let share;
-            (share, starts) = starts.split_at_mut(rest.len().min(starts.len()));
-            for (out, excess) in share.iter_mut().zip(rest) {
+            let mut all = [0; GROUP_BLOCKS];
+            for (out, excess) in all.iter_mut().zip(excesses) {
                 *out = start;
                 start += stride + excess;
             }
+            let wanted = &all[first % GROUP_BLOCKS..];
+            let (share, rest) = starts.split_at_mut(wanted.len().min(starts.len()));
+            share.copy_from_slice(&wanted[..share.len()]);
+            starts = rest;
             first += share.len();
         }
     }
@@ -244,9 +236,10 @@ mod tests {
 
     #[test]
     fn both_tables_find_every_range_of_blocks() {
-        for (run, form) in [(1, Form::Planes), (5, Form::Runs(20))] {
-            let length = |block: usize| [1, 2, 1, 30, 32768, 30, 31][block / run % 7];
-            let lengths: Vec<u32> = (0..100).map(length).collect();
+        for (run, form) in [(1, Form::Planes), (5, Form::Runs(21))] {
+            let length = |block: usize| [1, 2, 1, 30, 3, 30, 31][block / run % 7];
+            let mut lengths: Vec<u32> = (0..100).map(length).collect();
+            lengths[99] = 2000;
             let index = Index::fit(&lengths);
             assert_eq!(index.form, form);
             let mut bytes = vec![0; index.payload_bytes() + index.table_bytes()];

@@ -3,6 +3,8 @@
 //! Each group has a 64-bit header: where it starts, how many lengths were listed before it, and
 //! which of its blocks differ from the one before. The list of those excess lengths follows.
 
+use std::ops::Range;
+
 use super::{GROUP_BLOCKS, Index};
 use crate::store::bits::{self, BitWriter};
 
@@ -36,21 +38,41 @@ impl Index {
         }
     }
 
+    /// Where a group starts, and the place and excess of each of its runs, the first at place 0.
     #[inline(always)]
-    pub(super) fn runs_group(self, table: &[u8], group: usize) -> (u32, [u32; GROUP_BLOCKS]) {
+    fn runs(self, table: &[u8], group: usize) -> (u32, impl Iterator<Item = (u32, u32)>) {
         let (headers, list) = table.split_at(self.groups() * HEADER_BYTES);
         let header = u64::from_le_bytes(headers.as_chunks().0[group]);
-        let (mut listed, mut changes) = (header as u32 >> START_BITS, (header >> 32) as u32);
-        let excess = |entry: u32| bits::field(list, self.width, entry as usize);
-        // Each run is written to the end of the group, and the next one overwrites it.
-        let mut excesses = [excess(listed.saturating_sub(1)); 2 * GROUP_BLOCKS];
-        while changes != 0 {
-            excesses[changes.trailing_zeros() as usize..][..GROUP_BLOCKS].fill(excess(listed));
-            (listed, changes) = (listed + 1, changes & (changes - 1));
+        let (listed, changes) = (header as u32 >> START_BITS, (header >> 32) as u32);
+        // Unless the first block differs, it continues the last run of the group before.
+        let entries = (listed + (changes & 1) - 1) as usize..;
+        let later = |&left: &u32| Some(left & (left - 1)).filter(|&left| left != 0);
+        let places = std::iter::successors(Some(changes | 1), later).map(u32::trailing_zeros);
+        let excesses = entries.map(move |entry| bits::field(list, self.width, entry));
+        (header as u32 % (1 << START_BITS), places.zip(excesses))
+    }
+
+    #[inline(always)]
+    pub(super) fn runs_span(self, table: &[u8], block: usize) -> Range<u32> {
+        let (mut start, runs) = self.runs(table, block / GROUP_BLOCKS);
+        let (own, mut length) = ((block % GROUP_BLOCKS) as u32, 0);
+        for (place, excess) in runs.take_while(|run| run.0 <= own) {
+            // The blocks from `place` on were counted at the length before.
+            start = start + (own - place) * (self.shortest + excess) - (own - place) * length;
+            length = self.shortest + excess;
         }
-        (
-            header as u32 % (1 << START_BITS),
-            std::array::from_fn(|place| excesses[place]),
-        )
+        start..start + length
+    }
+
+    #[inline(always)]
+    pub(super) fn runs_group(self, table: &[u8], group: usize) -> (u32, [u32; GROUP_BLOCKS]) {
+        let (start, runs) = self.runs(table, group);
+        let mut excesses = [0; GROUP_BLOCKS];
+        for (first, excess) in runs {
+            for (place, own) in (0..).zip(&mut excesses) {
+                *own = if place >= first { excess } else { *own };
+            }
+        }
+        (start, excesses)
     }
 }
