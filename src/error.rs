@@ -63,8 +63,9 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// The most bytes that `stored` bytes may decode to, unless the caller sets a limit.
-pub(crate) fn default_size_limit(stored: usize) -> usize {
+/// The most bytes that `stored` bytes may decode to, unless the caller sets a limit: 1 GiB or 256
+/// times as many, whichever is more.
+pub fn default_size_limit(stored: usize) -> usize {
     stored.saturating_mul(256).max(1 << 30)
 }
 

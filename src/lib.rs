@@ -25,7 +25,7 @@ pub use array::{Array, Array1, Array2, Array3, Array4};
 pub use array::{ArrayIndex, CollectArray, Reader, Region, Shape, Storage, View, ViewMut};
 pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, default_size_limit};
 pub use kernels::{Edge, Halo, Operands, Output, Stencil, StencilInputs, Zip};
 pub use mode::{Mode, Rounding};
 pub use tuning::Norm;

@@ -1,5 +1,6 @@
 //! Block geometry. Shapes and indices are row-major, and blocks are numbered in raster order.
 
+mod pieces;
 mod tile;
 
 use std::array::from_fn;
@@ -7,6 +8,7 @@ use std::ops::Range;
 
 use crate::error::{Error, Result};
 
+pub use pieces::{Extent, Progress, check_length};
 pub use tile::{Tile, copy_overlap};
 
 /// The most cells in an array, once each axis is rounded up to whole blocks. It keeps every count

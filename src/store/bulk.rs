@@ -1,5 +1,7 @@
 //! Whole stores from and to plain values. Segments are independent, so threads cannot change a bit.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use zfarray_codec::BlocksMut;
 
@@ -9,7 +11,7 @@ use super::coding::Purpose;
 use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
 use super::{ReadBlocks, Settings, Store, WriteBlocks};
-use crate::element::{Element, components, scalars_mut};
+use crate::element::{Element, Float, components, scalars_mut};
 use crate::error::{Error, ErrorKind, Result};
 use crate::mode::Mode;
 use crate::shape::{Tile, block_len};
@@ -191,34 +193,54 @@ impl<T: Element, const D: usize> Store<T, D> {
     fn unload_slab(&self, slab: &Tile<D>, out: &mut [T]) {
         let layout = Layout::of_tile(slab, components::<T>());
         let first = self.geometry().block_of(slab.origin);
-        let count = slab.shape.iter().map(|length| length.div_ceil(4)).product();
-        for component in 0..components::<T>() {
-            let out = &mut scalars_mut(out)[component..];
-            self.unload_blocks(component, first, layout.blocks_mut(out, 0..count));
-            for (number, stretch) in stretches(D, first..first + count, 0) {
-                (self.segment(number, component)).restore_exceptions(&stretch, &layout, out);
-            }
-        }
-    }
-
-    fn unload_blocks(&self, component: usize, first: usize, mut out: BlocksMut<'_, T::Scalar>) {
-        if out.len() * block_len(D) > 8 * TASK_LEN {
-            let half = (out.len() / 2).next_multiple_of(segment_blocks(D));
-            let (left, right) = out.split_at(half);
-            rayon::join(
-                || self.unload_blocks(component, first, left),
-                || self.unload_blocks(component, first + half, right),
-            );
-            return;
-        }
-        for (number, stretch) in stretches(D, first..first + out.len(), 0) {
-            let (share, rest) = out.split_at(stretch.blocks.len());
-            (self.segment(number, component)).decode_bits(D, stretch.blocks, share);
-            out = rest;
-        }
+        let count: usize = slab.shape.iter().map(|length| length.div_ceil(4)).product();
+        let group = |number| &self.segments[number * components::<T>()..][..components::<T>()];
+        unload_run(&group, first..first + count, 0, &layout, scalars_mut(out));
     }
 
     pub(super) fn segment(&self, number: usize, component: usize) -> &Segment<T::Scalar> {
         &self.segments[number * components::<T>() + component]
+    }
+}
+
+/// Decodes one or more consecutive blocks into the slots from `first_slot` on, sharing out a long
+/// run. `group` gives the segments with some number, one for each component.
+pub fn unload_run<'a, S: Float>(
+    group: &(impl Fn(usize) -> &'a [Segment<S>] + Sync),
+    blocks: Range<usize>,
+    first_slot: usize,
+    layout: &Layout,
+    out: &mut [S],
+) {
+    let rank = layout.rank();
+    for component in 0..group(blocks.start / segment_blocks(rank)).len() {
+        let (segment, out) = (|number| &group(number)[component], &mut out[component..]);
+        let slots = layout.blocks_mut(out, first_slot..first_slot + blocks.len());
+        unload_blocks(&segment, rank, blocks.start, slots);
+        for (number, stretch) in stretches(rank, blocks.clone(), first_slot) {
+            segment(number).restore_exceptions(&stretch, layout, out);
+        }
+    }
+}
+
+fn unload_blocks<'a, S: Float>(
+    segment: &(impl Fn(usize) -> &'a Segment<S> + Sync),
+    rank: usize,
+    first: usize,
+    mut out: BlocksMut<'_, S>,
+) {
+    if out.len() * block_len(rank) > 4 * TASK_LEN {
+        let half = (out.len() / 2).next_multiple_of(segment_blocks(rank));
+        let (left, right) = out.split_at(half);
+        rayon::join(
+            || unload_blocks(segment, rank, first, left),
+            || unload_blocks(segment, rank, first + half, right),
+        );
+        return;
+    }
+    for (number, stretch) in stretches(rank, first..first + out.len(), 0) {
+        let (share, rest) = out.split_at(stretch.blocks.len());
+        segment(number).decode_bits(rank, stretch.blocks, share);
+        out = rest;
     }
 }

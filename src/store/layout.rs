@@ -57,6 +57,11 @@ impl Layout {
         }
     }
 
+    /// The same box without its leading axes, which must have length 1.
+    pub fn with_rank(self, rank: usize) -> Self {
+        Self { rank, ..self }
+    }
+
     #[inline]
     pub fn rank(&self) -> usize {
         self.rank

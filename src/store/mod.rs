@@ -11,6 +11,7 @@ mod coding;
 mod draft;
 mod encode;
 mod exceptions;
+mod foreign;
 mod index;
 mod inpaint;
 mod layout;
@@ -23,6 +24,7 @@ mod segment;
 mod serde;
 mod settings;
 mod shared;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -34,9 +36,10 @@ use crate::shape::Tile;
 pub use access::{BULK_ADVANTAGE, ReadBlocks, WriteBlocks};
 pub use bulk::{TASK_LEN, is_worth_threads};
 pub use coding::{Purpose, floor_log2};
-use segment::Segment;
+pub use segment::Segment;
 pub use settings::Settings;
 pub use shared::SharedStore;
+pub use stream::{Appender, Segmenting};
 pub use trial::BlockError;
 
 #[derive(Clone)]

@@ -224,6 +224,10 @@ impl Codings {
 
     pub fn read<S: Float>(reader: &mut Reader<'_>, rank: usize, blocks: usize) -> Result<Self> {
         let count = reader.number(2)? as u32;
+        if count == 1 {
+            return reader.coding::<S>(rank).map(Self::Uniform);
+        }
+        ensure(count as usize <= blocks, "there are more modes than blocks")?;
         let codings = (0..count).map(|_| reader.coding::<S>(rank));
         let codings: Vec<_> = codings.collect::<Result<_>>()?;
         let width = bits::width_of(count.saturating_sub(1));

@@ -1,14 +1,19 @@
-//! A store as byte records: a header, then one for each segment, each ending in its CRC-32.
+//! A store as byte records: a header, then one for each segment. Files pack them into checksummed
+//! chunks, and serde gets each with a CRC-32 of its own.
 //!
 //! Numbers are little-endian and floats are bit patterns, so no serde format can alter them.
 //! Reading checks every count against the bytes that are there before it allocates.
 
+use std::fmt;
+
+use zfarray_codec::Backend;
+
+use super::Settings;
 use super::coding::{Coding, Form};
 use super::exceptions::Exceptions;
 use super::index::Index;
 use super::palette::Codings;
 use super::segment::Segment;
-use super::{Settings, Store};
 use crate::element::{Element, Float, components};
 use crate::error::{Error, ErrorKind, Result};
 use crate::mode::{MAX_RATE, Mode, bits_per_block};
@@ -56,6 +61,7 @@ impl Writer {
         self.number(1, coding.form as u64);
     }
 
+    #[cfg(any(feature = "serde", test))]
     fn finish(mut self) -> Vec<u8> {
         self.number(4, crc32fast::hash(&self.0).into());
         self.0
@@ -69,6 +75,7 @@ impl<'a> Reader<'a> {
         Self(bytes)
     }
 
+    #[cfg(any(feature = "serde", test))]
     fn open(record: &'a [u8]) -> Result<Self> {
         match record.split_last_chunk() {
             Some((body, &sum)) if crc32fast::hash(body) == u32::from_le_bytes(sum) => {
@@ -86,6 +93,15 @@ impl<'a> Reader<'a> {
         let mut bytes = [0; 8];
         bytes[..size].copy_from_slice(self.bytes(size)?);
         Ok(u64::from_le_bytes(bytes))
+    }
+
+    /// Eight bytes. A number too large for this machine becomes one that no check passes.
+    pub fn size(&mut self) -> Result<usize> {
+        Ok(self.number(8)?.try_into().unwrap_or(usize::MAX))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn float<S: Float>(&mut self) -> Result<S> {
@@ -118,24 +134,42 @@ impl<'a> Reader<'a> {
 }
 
 impl<S: Float> Segment<S> {
-    fn record(&self) -> Vec<u8> {
-        let mut writer = Writer::default();
-        self.codings.write(&mut writer);
-        self.index.write(&self.bytes, &mut writer);
+    pub fn write(&self, writer: &mut Writer) {
+        self.codings.write(writer);
+        self.index.write(&self.bytes, writer);
         writer.number(1, self.exceptions.is_some().into());
         if let Some(exceptions) = &self.exceptions {
-            exceptions.write(&mut writer);
+            exceptions.write(writer);
         }
-        writer.finish()
     }
 
-    fn from_record(record: &[u8], rank: usize, blocks: usize) -> Result<Self> {
-        let mut reader = Reader::open(record)?;
-        let codings = Codings::read::<S>(&mut reader, rank, blocks)?;
-        let (index, bytes) = Index::read(&mut reader, blocks, bits_per_block(MAX_RATE, rank))?;
+    /// `sibling` is the segment of the same blocks' previous component, if there is one.
+    pub fn read(
+        reader: &mut Reader<'_>,
+        rank: usize,
+        blocks: usize,
+        sibling: Option<&Self>,
+    ) -> Result<Self> {
+        let codings = Codings::read::<S>(reader, rank, blocks)?;
+        let agrees = |other: &Self| match (&other.codings, &codings) {
+            (Codings::Uniform(theirs), Codings::Uniform(own)) => theirs.mode == own.mode,
+            (theirs, own) => (0..blocks).all(|block| theirs.get(block).mode == own.get(block).mode),
+        };
+        ensure(
+            sibling.is_none_or(agrees),
+            "the components of a block differ in mode",
+        )?;
+        let (index, payload, table) = Backend::current().run(
+            #[inline(always)]
+            || Index::read(reader, blocks, bits_per_block(MAX_RATE, rank)),
+        )?;
+        let mut bytes = Vec::with_capacity(Self::room_for(index));
+        bytes.extend_from_slice(payload);
+        bytes.extend_from_slice(&table);
+        bytes.resize(Self::room_for(index), 0);
         let exceptions = match reader.number(1)? {
             0 => None,
-            _ => Some(Exceptions::read(&mut reader, blocks * block_len(rank))?.into()),
+            _ => Some(Exceptions::read(reader, blocks * block_len(rank))?.into()),
         };
         // Fixed-rate blocks are found and rewritten by their stride.
         let strides_hold = match (&codings, codings.stride(rank)) {
@@ -150,81 +184,125 @@ impl<S: Float> Segment<S> {
             }
         };
         ensure(strides_hold, "a block's length does not match its rate")?;
-        let mut segment = Self {
+        Ok(Self {
             bytes: bytes.into(),
             index,
             codings,
             exceptions,
-        };
-        segment.make_room();
-        reader.finish(segment)
+        })
     }
 }
 
-impl<T: Element, const D: usize> Store<T, D> {
-    /// The rank, the bytes in a scalar and the scalars in an element.
-    const KIND: [usize; 3] = [D, size_of::<T::Scalar>(), components::<T>()];
+/// The start of a header: what is needed to pick the type that reads the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub rank: usize,
+    pub scalar_bytes: usize,
+    pub components: usize,
+}
 
-    pub(super) fn records(&self) -> impl ExactSizeIterator<Item = Vec<u8>> {
-        (0..1 + self.segments.len()).map(|number| match number.checked_sub(1) {
-            None => self.header(),
-            Some(place) => self.segments[place].record(),
-        })
-    }
-
-    fn header(&self) -> Vec<u8> {
-        let (settings, mut writer) = (&self.settings, Writer::default());
-        writer.number(1, VERSION.into());
-        for number in Self::KIND.into_iter().chain(settings.geometry.shape()) {
-            writer.number(8, number as u64);
+impl Kind {
+    pub fn of<T: Element>(rank: usize) -> Self {
+        Self {
+            rank,
+            scalar_bytes: size_of::<T::Scalar>(),
+            components: components::<T>(),
         }
-        writer.coding(Coding::new(settings.mode));
-        writer.number(1, settings.missing.is_some().into());
-        writer.float(settings.missing.unwrap_or_default());
-        writer.number(1, settings.stochastic.into());
-        writer.number(8, settings.seed);
-        writer.number(8, settings.epoch);
-        writer.finish()
     }
 
-    /// A store that still lacks its segments.
-    pub(super) fn from_header(record: &[u8]) -> Result<Self> {
-        let mut reader = Reader::open(record)?;
+    pub fn write(self, writer: &mut Writer) {
+        writer.number(1, VERSION.into());
+        writer.number(1, self.rank as u64);
+        writer.number(1, self.scalar_bytes as u64);
+        writer.number(4, self.components as u64);
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
         ensure(
             reader.number(1)? == VERSION.into(),
             "its format version is unknown",
         )?;
-        let mut read_sizes = |sizes: &mut [usize]| -> Result<()> {
-            for size in sizes {
-                *size = reader.number(8)?.try_into().unwrap_or(usize::MAX);
-            }
-            Ok(())
-        };
-        let (mut kind, mut shape) = ([0; 3], [0; D]);
-        read_sizes(&mut kind)?;
-        if kind != Self::KIND {
-            let describe = |[rank, bytes, components]: [usize; 3]| {
-                format!(
-                    "{rank}-D with {components} f{} per element",
-                    bytes.saturating_mul(8)
-                )
-            };
-            let (found, expected) = (describe(kind), describe(Self::KIND));
-            return Err(Error::invalid(format!(
-                "the stored array is {found}, not {expected}"
-            )));
+        match [reader.number(1)?, reader.number(1)?, reader.number(4)?].map(|n| n as usize) {
+            [rank @ 1..=4, scalar_bytes @ (4 | 8), components @ (1..)] => Ok(Self {
+                rank,
+                scalar_bytes,
+                components,
+            }),
+            _ => Err(corrupt("its rank or element type is unknown")),
         }
-        read_sizes(&mut shape)?;
-        let mut settings = Settings::new(shape, reader.coding::<T::Scalar>(D)?.mode)?;
+    }
+
+    /// Fails unless a stored array of this kind is of the kind that the caller asked for.
+    pub fn expect(self, expected: Self) -> Result<()> {
+        if self == expected {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "the stored array is {self}, not {expected}"
+        )))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rank, components, bits) = (self.rank, self.components, 8 * self.scalar_bytes);
+        write!(f, "{rank}-D with {components} f{bits} per element")
+    }
+}
+
+/// The rest of a header.
+impl<S: Float, const D: usize> Settings<S, D> {
+    pub fn write(&self, writer: &mut Writer) {
+        for length in self.geometry.shape() {
+            writer.number(8, length as u64);
+        }
+        writer.coding(Coding::new(self.mode));
+        writer.number(1, self.missing.is_some().into());
+        writer.float(self.missing.unwrap_or_default());
+        writer.number(1, self.stochastic.into());
+        writer.number(8, self.seed);
+        writer.number(8, self.epoch);
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let mut shape = [0; D];
+        for length in &mut shape {
+            *length = reader.size()?;
+        }
+        let settings = Self::new(shape, reader.coding::<S>(D)?.mode);
+        let mut settings = settings.map_err(|error| corrupt(&error.to_string()))?;
         let (declared, missing) = (reader.number(1)? != 0, reader.float()?);
         settings.missing = declared.then_some(missing);
         settings.stochastic = reader.number(1)? != 0;
         settings.seed = reader.number(8)?;
         settings.epoch = reader.number(8)?;
-        reader.finish(Self {
-            settings,
-            segments: Vec::new(),
+        Ok(settings)
+    }
+}
+
+/// Records with a checksum each, for serde.
+#[cfg(any(feature = "serde", test))]
+impl<T: Element, const D: usize> super::Store<T, D> {
+    pub(super) fn records(&self) -> impl ExactSizeIterator<Item = Vec<u8>> {
+        (0..1 + self.segments.len()).map(|number| {
+            let mut writer = Writer::default();
+            match number.checked_sub(1) {
+                Some(place) => self.segments[place].write(&mut writer),
+                None => {
+                    Kind::of::<T>(D).write(&mut writer);
+                    self.settings.write(&mut writer);
+                }
+            }
+            writer.finish()
         })
+    }
+
+    /// A store that still lacks its segments.
+    pub(super) fn from_header(record: &[u8]) -> Result<Self> {
+        let mut reader = Reader::open(record)?;
+        Kind::read(&mut reader)?.expect(Kind::of::<T>(D))?;
+        let (settings, segments) = (Settings::read(&mut reader)?, Vec::new());
+        reader.finish(Self { settings, segments })
     }
 
     pub(super) fn is_complete(&self) -> bool {
@@ -234,28 +312,21 @@ impl<T: Element, const D: usize> Store<T, D> {
     /// Adds the next segment of a store that is being read.
     pub(super) fn push_record(&mut self, record: &[u8]) -> Result<()> {
         ensure(!self.is_complete(), "it has more blocks than its shape")?;
-        let blocks = self
-            .settings
-            .blocks_in(self.segments.len() / components::<T>());
-        let segment = Segment::from_record(record, D, blocks)?;
-        // A block has one mode in all its components.
-        if let Some(previous) = self.segments.last()
-            && !self.segments.len().is_multiple_of(components::<T>())
-        {
-            let agree = |block| previous.codings.get(block).mode == segment.codings.get(block).mode;
-            ensure(
-                (0..blocks).all(agree),
-                "the components of a block differ in mode",
-            )?;
-        }
-        self.segments.push(segment);
+        let (place, mut reader) = (self.segments.len(), Reader::open(record)?);
+        let blocks = self.settings.blocks_in(place / components::<T>());
+        let sibling = self
+            .segments
+            .last()
+            .filter(|_| place % components::<T>() > 0);
+        let segment = Segment::read(&mut reader, D, blocks, sibling)?;
+        self.segments.push(reader.finish(segment)?);
         Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Purpose, ReadBlocks, WriteBlocks};
+    use super::super::{Purpose, ReadBlocks, Store, WriteBlocks};
     use super::*;
     use crate::shape::Tile;
 

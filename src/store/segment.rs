@@ -67,13 +67,18 @@ impl<S: Float> Segment<S> {
         }
     }
 
+    /// The bytes to allocate for the blocks of an index.
+    pub(super) fn room_for(index: Index) -> usize {
+        /// What lets the decoder load whole vectors from the last block.
+        const SPARE: usize = 32;
+        let (payload, table) = (index.payload_bytes(), index.table_bytes());
+        payload + table.max(if payload >= 64 * SPARE { SPARE } else { 0 })
+    }
+
     /// Sizes the allocation for the index, keeping its contents. A little slack is tolerated, so
     /// that blocks that shrink do not reallocate each time.
     pub(super) fn make_room(&mut self) {
-        /// What lets the decoder load whole vectors from the last block.
-        const SPARE: usize = 32;
-        let (payload, table) = (self.index.payload_bytes(), self.index.table_bytes());
-        let wanted = payload + table.max(if payload >= 64 * SPARE { SPARE } else { 0 });
+        let wanted = Self::room_for(self.index);
         if !(wanted..=wanted + wanted / 64).contains(&self.bytes.len()) {
             let mut bytes = std::mem::take(&mut self.bytes).into_vec();
             bytes.reserve_exact(wanted.saturating_sub(bytes.len()));

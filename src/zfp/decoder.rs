@@ -7,7 +7,7 @@ use zfarray_codec::{BlocksMut, Region};
 use super::header::corrupt;
 use super::payload::{Payload, check_rank, checked_region, zeroed};
 use super::{Header, Reader, Value};
-use crate::{Error, Result};
+use crate::error::{Error, Result, check_size, default_size_limit};
 
 /// The options for reading a stream.
 #[derive(Clone, Debug, Default)]
@@ -52,10 +52,7 @@ impl Decoder {
             Region::contiguous(&header.shape),
         );
         payload.check_length(stream, first_bit, region.blocks())?;
-        let limit = self
-            .limit
-            .unwrap_or_else(|| crate::error::default_size_limit(stream.len()));
-        crate::error::check_size(region.span() as u128 * size_of::<T>() as u128, limit)?;
+        self.check_size(stream, region.span() as u128 * size_of::<T>() as u128)?;
         let mut values = zeroed(region.span())?;
         payload.decode(stream, first_bit, BlocksMut::new(&mut values, region))?;
         Ok((values, header.shape))
@@ -110,6 +107,13 @@ impl Decoder {
         payload
             .decode(stream, first_bit, BlocksMut::new(values, region))
             .map(drop)
+    }
+
+    pub(super) fn check_size(&self, stream: &[u8], decoded: u128) -> Result<()> {
+        check_size(
+            decoded,
+            self.limit.unwrap_or(default_size_limit(stream.len())),
+        )
     }
 
     /// The header, and the bit at which the blocks start.

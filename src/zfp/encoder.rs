@@ -21,7 +21,7 @@ pub enum Padding {
 /// The options for writing a stream.
 #[derive(Clone, Copy, Debug)]
 pub struct Encoder {
-    mode: Mode,
+    pub(super) mode: Mode,
     header: bool,
     padding: Padding,
 }

@@ -16,6 +16,7 @@
 //! slab, for fields larger than memory. Large inputs use the current rayon pool, and give the same
 //! bytes for any number of threads.
 
+mod arrays;
 mod decoder;
 mod encoder;
 mod header;

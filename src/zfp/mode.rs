@@ -94,10 +94,10 @@ impl Mode {
     /// The simplest mode with these parameters.
     pub(crate) fn of(params: Params, rank: usize) -> Self {
         let Params {
-            min_bits,
             max_bits,
             max_precision,
             min_exponent,
+            ..
         } = params;
         let simple = [
             Self::Rate(f64::from(max_bits) / f64::from(1 << (2 * rank))),
@@ -111,12 +111,19 @@ impl Mode {
         let same = |mode: &Self| {
             params != Params::UNLIMITED && mode.params(rank).is_ok_and(|own| own == params)
         };
-        simple.into_iter().find(same).unwrap_or(Self::Expert {
-            min_bits,
-            max_bits,
-            max_precision,
-            min_exponent,
-        })
+        simple
+            .into_iter()
+            .find(same)
+            .unwrap_or(Self::expert(params))
+    }
+
+    pub(super) fn expert(params: Params) -> Self {
+        Self::Expert {
+            min_bits: params.min_bits,
+            max_bits: params.max_bits,
+            max_precision: params.max_precision,
+            min_exponent: params.min_exponent,
+        }
     }
 
     /// The error that the mode promises not to exceed.

@@ -1,41 +1,21 @@
 //! Streams that are written and read a slab at a time, in memory that depends only on the slab.
 //!
 //! A slab is a run of layers along the slowest axis. All but the last have a multiple of four.
+//! Where four layers are too much, [pieces](crate::file::pieces) cut them further.
 
 use std::io::{Read, Write};
+use std::ops::Range;
 
 use zfarray_codec::{BlocksMut, Region};
 
 use super::header::LONG_BITS;
 use super::payload::{Bits, Input, Payload};
-use super::{Decoder, Encoder, Header, Value};
-use crate::{Error, Result};
+use super::{Decoder, Encoder, Header, Mode, Value};
+use crate::Result;
+use crate::shape::{Progress, check_length};
 
-/// How far along the slowest axis a stream has got.
-struct Progress {
-    shape: Vec<usize>,
-    layers: usize,
-}
-
-impl Progress {
-    /// The region of the next slab if it has `values` values, and its layers.
-    fn next_slab(&self, values: usize) -> Result<(Region, usize)> {
-        let mut shape = self.shape.clone();
-        let left = shape[0] - self.layers;
-        shape[0] = 1;
-        let layer = Region::contiguous(&shape).span();
-        shape[0] = values.checked_div(layer).unwrap_or(left);
-        if shape[0] * layer != values
-            || shape[0] > left
-            || (shape[0] < left && !shape[0].is_multiple_of(4))
-        {
-            return Err(Error::invalid(format!(
-                "a slab of {values} values is neither a multiple of 4 of the {left} layers of {layer} \
-                 values that are left, nor all of them"
-            )));
-        }
-        Ok((Region::contiguous(&shape), shape[0]))
-    }
+fn region_of(piece: &[Range<usize>]) -> Region {
+    Region::contiguous(&piece.iter().map(Range::len).collect::<Vec<_>>())
 }
 
 /// Writes a stream slab by slab, with the same bytes as in one call. Made by [`Encoder::writer`].
@@ -52,10 +32,7 @@ pub struct Writer<T, W> {
 impl<T: Value, W: Write> Writer<T, W> {
     pub(super) fn new(encoder: Encoder, sink: W, shape: &[usize]) -> Result<Self> {
         let (payload, pending) = encoder.start(shape)?;
-        let progress = Progress {
-            shape: shape.to_vec(),
-            layers: 0,
-        };
+        let progress = Progress::new(shape)?;
         Ok(Self {
             encoder,
             payload,
@@ -71,16 +48,47 @@ impl<T: Value, W: Write> Writer<T, W> {
     /// # Errors
     /// If the slab has another length, the mode cannot hold a value, or writing fails.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
-        let (region, layers) = self.progress.next_slab(values.len())?;
-        self.payload.encode(
-            Input {
-                values,
-                region,
-                first_layer: self.progress.layers,
-            },
-            &mut self.pending,
-        )?;
-        self.progress.layers += layers;
+        self.write_piece(&self.progress.slab(values.len())?, values, None)
+    }
+
+    /// Compresses the next of the field's [pieces](crate::file::pieces), which can be far smaller
+    /// than four layers. `decoded`, if given, gets the values as they will read back.
+    ///
+    /// # Errors
+    /// As for [`write`](Self::write), or if `piece` is not a next piece.
+    pub fn write_piece(
+        &mut self,
+        piece: &[Range<usize>],
+        values: &[T],
+        decoded: Option<&mut [T]>,
+    ) -> Result<()> {
+        let (_, blocks) = self.progress.piece(piece, values.len())?;
+        if let Some(decoded) = &decoded {
+            check_length(piece, values.len(), decoded.len())?;
+        }
+        let (region, first_bit) = (region_of(piece), self.pending.length);
+        let input = Input {
+            values,
+            region,
+            first_layer: piece[0].start,
+        };
+        let encoded = self.payload.encode(input, &mut self.pending);
+        encoded.map_err(|error| {
+            self.pending.length = first_bit;
+            let starts: Vec<_> = piece[1..].iter().map(|range| range.start).collect();
+            match starts.iter().any(|&start| start > 0) {
+                true => crate::Error::new(
+                    error.kind(),
+                    format!("{error} (with the later axes counted from {starts:?})"),
+                ),
+                false => error,
+            }
+        })?;
+        if let Some(decoded) = decoded {
+            let blocks = BlocksMut::new(decoded, region);
+            (self.payload).decode(&self.pending.bytes, first_bit, blocks)?;
+        }
+        self.progress.blocks = blocks.end;
         let (whole, rest) = (self.pending.length / 8, self.pending.length % 8);
         self.sink.write_all(&self.pending.bytes[..whole])?;
         self.written += whole as u64;
@@ -90,17 +98,21 @@ impl<T: Value, W: Write> Writer<T, W> {
         Ok(())
     }
 
+    /// From now on, writes the blocks that miss the tolerance as zfp itself does, instead of
+    /// failing. A slab that was refused can then be written again.
+    pub fn waive_tolerance(&mut self) {
+        let rank = self.progress.extent.rank;
+        let params = self.encoder.mode.params(rank);
+        let payload = params.and_then(|params| Payload::new(Mode::expert(params), rank));
+        self.payload = payload.expect("the mode was checked");
+    }
+
     /// Pads and flushes the stream, and returns the sink.
     ///
     /// # Errors
     /// If layers are missing, or writing fails.
     pub fn finish(mut self) -> Result<W> {
-        let (written, layers) = (self.progress.layers, self.progress.shape[0]);
-        if written < layers {
-            return Err(Error::invalid(format!(
-                "only {written} of the stream's {layers} layers were written"
-            )));
-        }
+        self.progress.finish()?;
         let in_word = self.written as usize % 8;
         let bytes = self.encoder.padded_bytes(8 * in_word + self.pending.length) - in_word;
         // A slab that failed may have left bits behind.
@@ -125,6 +137,8 @@ pub struct Reader<R> {
     buffer: Vec<u8>,
     /// The next block's bit in `buffer`.
     position: usize,
+    /// The bytes that have left `buffer`.
+    dropped: u64,
 }
 
 impl<R: Read> Reader<R> {
@@ -135,10 +149,7 @@ impl<R: Read> Reader<R> {
             .take(LONG_BITS.div_ceil(8) as u64)
             .read_to_end(&mut buffer)?;
         let (header, position) = decoder.header(&buffer)?;
-        let progress = Progress {
-            shape: header.shape.clone(),
-            layers: 0,
-        };
+        let progress = Progress::new(&header.shape)?;
         Ok(Self {
             decoder,
             header,
@@ -146,6 +157,7 @@ impl<R: Read> Reader<R> {
             progress,
             buffer,
             position,
+            dropped: 0,
         })
     }
 
@@ -154,16 +166,31 @@ impl<R: Read> Reader<R> {
         &self.header
     }
 
+    /// The bits of the header and of the blocks that have been decoded.
+    pub fn bits_read(&self) -> u64 {
+        8 * self.dropped + self.position as u64
+    }
+
     /// Decompresses the next layers along the slowest axis: a multiple of four, or all that are left.
     ///
     /// # Errors
     /// If the slab has another length or type, the stream is cut short, or reading fails.
     pub fn read<T: Value>(&mut self, values: &mut [T]) -> Result<()> {
+        self.read_piece(&self.progress.slab(values.len())?, values)
+    }
+
+    /// Decompresses the next of the field's [pieces](crate::file::pieces).
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read), or if `piece` is not a next piece.
+    pub fn read_piece<T: Value>(&mut self, piece: &[Range<usize>], values: &mut [T]) -> Result<()> {
         let payload = self.decoder.payload::<T>(&self.header)?;
-        let (region, layers) = self.progress.next_slab(values.len())?;
+        let (_, blocks) = self.progress.piece(piece, values.len())?;
+        let region = region_of(piece);
         let most = payload.bits(region.blocks()).1;
         if self.buffer.len() < (self.position + most).div_ceil(8) {
             self.buffer.drain(..self.position / 8);
+            self.dropped += self.position as u64 / 8;
             self.position %= 8;
             // Twice what one slab can need, so that short blocks are not moved for every slab.
             let wanted = (self.position + 2 * most).div_ceil(8) - self.buffer.len();
@@ -174,7 +201,7 @@ impl<R: Read> Reader<R> {
         }
         self.position =
             payload.decode(&self.buffer, self.position, BlocksMut::new(values, region))?;
-        self.progress.layers += layers;
+        self.progress.blocks = blocks.end;
         Ok(())
     }
 }

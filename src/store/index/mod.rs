@@ -5,13 +5,12 @@
 //! of 32 blocks, and each block's *excess* over the shortest, in the bits that the largest needs.
 
 mod planes;
+mod record;
 mod runs;
 
 use std::ops::Range;
 
-use super::bits::{self, BitWriter};
-use super::record::{Reader, Writer, ensure};
-use crate::error::Result;
+use super::bits;
 
 const GROUP_BLOCKS: usize = u32::BITS as usize;
 
@@ -183,50 +182,6 @@ impl Index {
             Form::Planes => self.planes_bytes(),
             Form::Runs(runs) => self.runs_bytes(runs),
         }
-    }
-}
-
-impl Index {
-    /// Writes the blocks' lengths and then the payload. The table is rebuilt from them, so that
-    /// none of it has to be trusted.
-    pub fn write(self, bytes: &[u8], writer: &mut Writer) {
-        writer.number(1, self.is_repeated().into());
-        writer.number(2, self.shortest.into());
-        writer.number(1, self.width.into());
-        let width = usize::from(self.width);
-        let mut packed = vec![0; (self.blocks() * width).div_ceil(8)];
-        let mut excesses = BitWriter::new(&mut packed);
-        for group in 0..self.groups() {
-            let count = self.blocks() - group * GROUP_BLOCKS;
-            for excess in self.group(bytes, group).1.into_iter().take(count) {
-                excesses.push(excess.into(), width);
-            }
-        }
-        writer.bytes(&packed);
-        writer.bytes(&bytes[..self.payload_bytes()]);
-    }
-
-    /// Reads an index and its payload, and adds the table.
-    pub fn read(reader: &mut Reader<'_>, blocks: usize, longest: u32) -> Result<(Self, Vec<u8>)> {
-        let (repeated, shortest) = (reader.number(1)? != 0, reader.number(2)? as u32);
-        let width = reader.number(1)? as u8;
-        ensure(width <= 16, "a block is too long")?;
-        let packed = reader.bytes((blocks * usize::from(width)).div_ceil(8))?;
-        let length = |block| shortest + bits::field(packed, width, block);
-        let lengths: Vec<u32> = (0..blocks).map(length).collect();
-        ensure(
-            lengths.iter().all(|&length| length <= longest),
-            "a block is too long",
-        )?;
-        let index = if repeated {
-            Self::repeated(blocks, shortest)
-        } else {
-            Self::fit(&lengths)
-        };
-        let mut bytes = reader.bytes(index.payload_bytes())?.to_vec();
-        bytes.resize(bytes.len() + index.table_bytes(), 0);
-        index.write_table(&lengths, &mut bytes);
-        Ok((index, bytes))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::store::bits::{self, BitWriter};
 
 const HEADER_BYTES: usize = size_of::<u64>();
 /// Enough for the bits of a segment at the highest rate. The rest of a `u32` counts its blocks.
-const START_BITS: u32 = 21;
+pub(super) const START_BITS: u32 = 21;
 
 impl Index {
     pub(super) fn runs_bytes(self, runs: u16) -> usize {

@@ -1,0 +1,156 @@
+//! Segments apart from a store, on their way to or from a file.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::access::stretches;
+use super::bulk::{is_worth_threads, unload_run};
+use super::coding::{Coding, Purpose};
+use super::encode::Source;
+use super::layout::{Layout, Stretch};
+use super::segment::{Segment, segment_blocks};
+use super::{Settings, Store};
+use crate::element::{Element, Float, components};
+use crate::mode::Mode;
+use crate::shape::{Extent, Tile};
+
+/// How the blocks of an array are shared among segments.
+#[derive(Clone, Copy, Debug)]
+pub struct Segmenting {
+    pub rank: usize,
+    pub blocks: usize,
+    pub components: usize,
+}
+
+impl Segmenting {
+    pub fn new(extent: &Extent, components: usize) -> Self {
+        Self {
+            rank: extent.rank,
+            blocks: extent.geometry.block_count(),
+            components,
+        }
+    }
+
+    /// The segments of each component.
+    pub fn count(&self) -> usize {
+        self.blocks.div_ceil(segment_blocks(self.rank))
+    }
+
+    pub fn blocks_in(&self, number: usize) -> usize {
+        (self.blocks - number * segment_blocks(self.rank)).min(segment_blocks(self.rank))
+    }
+
+    /// The number of a block's segment, and its place there.
+    pub fn locate(&self, block: usize) -> (usize, usize) {
+        let size = segment_blocks(self.rank);
+        (block / size, block % size)
+    }
+
+    fn layout(&self, tile: &Tile<4>) -> Layout {
+        Layout::of_tile(tile, self.components).with_rank(self.rank)
+    }
+
+    /// Decodes consecutive blocks into a box, from its block `first_slot` on. `group` gives the
+    /// segments with some number, one for each component.
+    pub fn decode<'a, S: Float>(
+        &self,
+        group: &(impl Fn(usize) -> &'a [Segment<S>] + Sync),
+        blocks: Range<usize>,
+        first_slot: usize,
+        tile: &Tile<4>,
+        out: &mut [S],
+    ) {
+        unload_run(group, blocks, first_slot, &self.layout(tile), out);
+    }
+}
+
+/// Encodes an array piece by piece, and keeps only the segments that are not yet full.
+pub struct Appender<S> {
+    pub segmenting: Segmenting,
+    pub mode: Mode,
+    pub missing: Option<S>,
+    unfinished: Vec<Segment<S>>,
+}
+
+impl<S: Float> Appender<S> {
+    pub fn new(segmenting: Segmenting, mode: Mode, missing: Option<S>) -> Self {
+        Self {
+            segmenting,
+            mode,
+            missing,
+            unfinished: Vec::new(),
+        }
+    }
+
+    /// Encodes the next blocks, which fill `tile`, and returns the segments that this completes.
+    /// `decoded` gets the values as they will read back.
+    pub fn append(
+        &mut self,
+        blocks: Range<usize>,
+        tile: &Tile<4>,
+        values: &[S],
+        decoded: Option<&mut [S]>,
+    ) -> Vec<Segment<S>> {
+        let (segmenting, coding) = (self.segmenting, Coding::new(self.mode));
+        let (rank, components) = (segmenting.rank, segmenting.components);
+        let shares: Vec<_> = stretches(rank, blocks.clone(), 0).collect();
+        let (Some(&(first, _)), Some(&(last, _))) = (shares.first(), shares.last()) else {
+            return Vec::new();
+        };
+        let mut segments = std::mem::take(&mut self.unfinished);
+        segments.resize(shares.len() * components, Segment::empty(coding));
+        let encode = |(place, segment): (usize, &mut Segment<S>)| {
+            let (number, stretch): &(usize, Stretch) = &shares[place / components];
+            let source = Source {
+                values: &values[place % components..],
+                layout: segmenting.layout(tile),
+                missing: self.missing,
+                modes: None,
+                purpose: Purpose::Load,
+                first_block: number * segment_blocks(rank),
+            };
+            segment.grow(rank, stretch.blocks.end, coding);
+            segment.encode(std::slice::from_ref(stretch), &source);
+        };
+        if is_worth_threads(values.len()) {
+            segments.par_iter_mut().enumerate().for_each(encode);
+        } else {
+            segments.iter_mut().enumerate().for_each(encode);
+        }
+        if let Some(decoded) = decoded {
+            let group = |number: usize| &segments[(number - first) * components..][..components];
+            segmenting.decode(&group, blocks, 0, tile, decoded);
+        }
+        let tail = segments.len() - components;
+        if segments[tail].blocks() < segmenting.blocks_in(last) {
+            self.unfinished = segments.split_off(tail);
+        }
+        segments
+    }
+}
+
+impl<T: Element, const D: usize> Store<T, D> {
+    pub fn segmenting(settings: &Settings<T::Scalar, D>) -> Segmenting {
+        Segmenting {
+            rank: D,
+            blocks: settings.geometry.block_count(),
+            components: components::<T>(),
+        }
+    }
+
+    /// The segments with each number, one for each component.
+    pub fn groups(&self) -> impl ExactSizeIterator<Item = &[Segment<T::Scalar>]> {
+        self.segments.chunks(components::<T>())
+    }
+
+    /// A store of all the segments that `settings` call for.
+    pub fn from_segments(
+        settings: Settings<T::Scalar, D>,
+        mut segments: Vec<Segment<T::Scalar>>,
+    ) -> Self {
+        assert_eq!(segments.len(), settings.segment_count() * components::<T>());
+        segments.shrink_to_fit();
+        Self { settings, segments }
+    }
+}
