@@ -1,7 +1,8 @@
 //! By-value iterators in row-major order. They decode a slab at a time for themselves.
 
 use std::iter::FusedIterator;
-use std::ops::Range;
+
+use zfarray_codec::Backend;
 
 use super::chunks::Chunks;
 use super::{Array, View, ViewMut};
@@ -30,13 +31,12 @@ impl<T: Element> Slab<T> {
         chunks: &Chunks<D>,
         cached: &Cached<T, D>,
     ) -> usize {
-        // A loop, so that the compiler knows that the result is in bounds.
-        while position.wrapping_sub(self.first) >= self.values.len() {
+        if position.wrapping_sub(self.first) >= self.values.len() {
             // By value, so that the iterator's address does not escape and it stays in registers.
             let buffer = std::mem::take(&mut self.values);
             (self.values, self.first) = chunks.read(cached, position, buffer);
         }
-        position.wrapping_sub(self.first)
+        position - self.first
     }
 }
 
@@ -44,33 +44,62 @@ impl<T: Element> Slab<T> {
 #[derive(Clone)]
 struct Cursor<T, const D: usize> {
     chunks: Chunks<D>,
-    remaining: Range<usize>,
+    /// It never reaches past `end`, so that `next` makes one comparison.
     front: Slab<T>,
+    /// The next element, counted from the start of `front`.
+    place: usize,
     back: Slab<T>,
+    end: usize,
 }
 
 impl<T: Element, const D: usize> Cursor<T, D> {
     fn new(cached: &Cached<T, D>, tile: Tile<D>) -> Self {
         Self {
             chunks: Chunks::new(cached, tile),
-            remaining: 0..tile.len(),
             front: Slab::EMPTY,
+            place: 0,
             back: Slab::EMPTY,
+            end: tile.len(),
         }
     }
 
     #[inline(always)]
-    fn at_front(&mut self, position: usize, cached: &Cached<T, D>) -> T {
-        let place = self.front.seek(position, &self.chunks, cached);
-        self.front.values[place]
+    fn len(&self) -> usize {
+        self.end - self.front.first - self.place
+    }
+
+    /// Makes `front` hold the next element, if there is one.
+    #[inline(always)]
+    fn refill(&mut self, cached: &Cached<T, D>) -> Option<()> {
+        let position = Some(self.front.first + self.place).filter(|&next| next < self.end)?;
+        self.place = self.front.seek(position, &self.chunks, cached);
+        self.front.values.truncate(self.end - self.front.first);
+        Some(())
     }
 
     #[inline(always)]
-    fn at_back(&mut self, position: usize, cached: &Cached<T, D>) -> T {
-        let place = self.back.seek(position, &self.chunks, cached);
-        self.back.values[place]
+    fn next(&mut self, cached: &Cached<T, D>) -> Option<T> {
+        loop {
+            if let Some(&value) = self.front.values.get(self.place) {
+                self.place += 1;
+                return Some(value);
+            }
+            self.refill(cached)?;
+        }
     }
 
+    #[inline(always)]
+    fn nth_back(&mut self, skipped: usize, cached: &Cached<T, D>) -> Option<T> {
+        let exists = skipped < self.len();
+        self.end -= if exists { skipped + 1 } else { self.len() };
+        self.front.values.truncate(self.end - self.front.first);
+        exists.then(|| {
+            let place = self.back.seek(self.end, &self.chunks, cached);
+            self.back.values[place]
+        })
+    }
+
+    /// Runs `add` on each slab, compiled for the CPU's widest vectors.
     #[inline]
     fn fold_slices<B>(
         mut self,
@@ -78,12 +107,14 @@ impl<T: Element, const D: usize> Cursor<T, D> {
         mut sum: B,
         mut add: impl FnMut(B, &[T]) -> B,
     ) -> B {
-        while !self.remaining.is_empty() {
-            let place = self.front.seek(self.remaining.start, &self.chunks, cached);
-            let values = &self.front.values[place..];
-            let values = &values[..values.len().min(self.remaining.len())];
-            self.remaining.start += values.len();
-            sum = add(sum, values);
+        let backend = Backend::current();
+        while self.refill(cached).is_some() {
+            let values = &self.front.values[self.place..];
+            self.place += values.len();
+            sum = backend.run(
+                #[inline(always)]
+                || add(sum, values),
+            );
         }
         sum
     }
@@ -117,19 +148,18 @@ macro_rules! impl_iterator {
 
             #[inline(always)]
             fn next(&mut self) -> Option<T> {
-                let position = self.cursor.remaining.next()?;
-                Some(self.cursor.at_front(position, &self.cached))
+                self.cursor.next(&self.cached)
             }
 
             #[inline(always)]
             fn nth(&mut self, skipped: usize) -> Option<T> {
-                let position = self.cursor.remaining.nth(skipped)?;
-                Some(self.cursor.at_front(position, &self.cached))
+                self.cursor.place += skipped.min(self.cursor.len());
+                self.next()
             }
 
             #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
-                self.cursor.remaining.size_hint()
+                (self.cursor.len(), Some(self.cursor.len()))
             }
 
             fn count(self) -> usize {
@@ -157,8 +187,7 @@ macro_rules! impl_iterator {
 
             #[inline(always)]
             fn nth_back(&mut self, skipped: usize) -> Option<T> {
-                let position = self.cursor.remaining.nth_back(skipped)?;
-                Some(self.cursor.at_back(position, &self.cached))
+                self.cursor.nth_back(skipped, &self.cached)
             }
         }
 
@@ -222,7 +251,7 @@ impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T,
         let (shape, mut next) = (self.shape, self.next);
         let Iter { cached, cursor } = self.values;
         // Row by row, so that the inner loop is a plain one.
-        cursor.fold_slices(cached, initial, |mut sum, mut values| {
+        cursor.fold_slices(cached, initial, #[inline(always)] |mut sum, mut values| {
             while !values.is_empty() {
                 let (mut index, first) = (next, next[R - 1]);
                 let row;
@@ -242,7 +271,7 @@ impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T,
 impl<T: Element, const D: usize, const R: usize> DoubleEndedIterator for IndexedIter<'_, T, D, R> {
     fn next_back(&mut self) -> Option<Self::Item> {
         let value = self.values.next_back()?;
-        let position = self.values.cursor.remaining.end;
+        let position = self.values.cursor.end;
         Some((unflatten(self.shape, position), value))
     }
 }

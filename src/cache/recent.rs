@@ -4,6 +4,7 @@
 //! A jump decodes one block. A sweep, or repeated visits to a line, decode the whole line.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -86,7 +87,7 @@ impl Way {
 
 /// Two-way set-associative; the first way of a set is the one that missed last.
 pub(crate) struct Recent {
-    sets: Vec<[Way; 2]>,
+    sets: ManuallyDrop<Vec<[Way; 2]>>,
     set_count: usize,
 }
 
@@ -94,7 +95,7 @@ impl Recent {
     /// Nothing is allocated until it is needed.
     pub(super) const fn new(lines: usize) -> Self {
         Self {
-            sets: Vec::new(),
+            sets: ManuallyDrop::new(Vec::new()),
             set_count: if lines < 2 { 1 } else { lines / 2 },
         }
     }
@@ -171,7 +172,7 @@ impl Recent {
         let width = line_width::<T, D>();
         let slot = offset / 4 % width;
         if self.sets.is_empty() {
-            self.sets = vec![[Way::EMPTY; 2]; self.set_count];
+            *self.sets = vec![[Way::EMPTY; 2]; self.set_count];
         }
         let is_whole = |way: &Way| way.valid == u64::MAX;
         let continues_sweep =
@@ -196,5 +197,14 @@ impl Recent {
         let value = values[offset];
         way.valid |= valid;
         value
+    }
+}
+
+impl Drop for Recent {
+    /// Out of line, because a loop of frees after a gather makes the compiler spill its sums.
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        drop(std::mem::take(&mut *self.sets));
     }
 }
