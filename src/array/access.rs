@@ -49,14 +49,15 @@ macro_rules! reading_methods {
             $crate::iter::Blocks::new(self.view())
         }
 
-        /// A cache of one's own for scattered reads, as large as the array's budget.
+        /// A cache of one's own for scattered reads, as large as the array's budget. An array
+        /// that fits its budget lends its own cache instead.
         pub fn reader(&self) -> $crate::Reader<$life, T, D, $rank> {
-            self.reader_with_budget(self.view().cached.budget())
+            $crate::Reader::new(self.view(), None)
         }
 
         /// As [`reader`](Self::reader), keeping at most `bytes` decoded.
         pub fn reader_with_budget(&self, bytes: usize) -> $crate::Reader<$life, T, D, $rank> {
-            $crate::Reader::new(self.view(), bytes)
+            $crate::Reader::new(self.view(), Some(bytes))
         }
 
         /// A view of a box, such as `[0..8, 2..5]`.

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::View;
+use crate::cache::slow_path;
 use crate::element::Element;
 use crate::shape::{Tile, block_len};
 
@@ -131,8 +132,6 @@ struct Pieces<'a, T: Element, const D: usize, const R: usize> {
 
 impl<T: Element, const D: usize, const R: usize> Pieces<'_, T, D, R> {
     /// The next run, block after block, in `last` if none of its blocks is still held.
-    #[cold]
-    #[inline(never)]
     fn decode(&mut self, last: Rc<Vec<T>>) -> Rc<Vec<T>> {
         let whole = (self.cover).piece(self.cover.piece_shape(PIECE_LEN), self.next);
         let start = from_fn(|axis| whole.origin[axis].max(self.view.frame.origin[axis]));
@@ -196,7 +195,8 @@ impl<T: Element, const D: usize, const R: usize> Iterator for Blocks<'_, T, D, R
     fn next(&mut self) -> Option<Block<T, R>> {
         self.remaining = self.remaining.checked_sub(1)?;
         if self.unread.is_empty() {
-            self.piece = self.pieces.decode(std::mem::take(&mut self.piece));
+            let (pieces, last) = (&mut *self.pieces, std::mem::take(&mut self.piece));
+            self.piece = slow_path(move || pieces.decode(last));
             self.unread = 0..self.piece.len();
         }
         let (origin, shape) = self.walk.step();

@@ -51,8 +51,6 @@ impl<const D: usize> Chunks<D> {
     }
 
     /// Decodes the slab around `position` into `buffer`. Returns that and its first element's number.
-    #[cold]
-    #[inline(never)]
     pub fn read<T: Element>(
         self,
         cached: &Cached<T, D>,

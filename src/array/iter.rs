@@ -6,7 +6,7 @@ use zfarray_codec::Backend;
 
 use super::chunks::Chunks;
 use super::{Array, View, ViewMut};
-use crate::cache::Cached;
+use crate::cache::{Cached, slow_path};
 use crate::element::Element;
 use crate::shape::{Tile, unflatten};
 
@@ -34,7 +34,7 @@ impl<T: Element> Slab<T> {
         if position.wrapping_sub(self.first) >= self.values.len() {
             // By value, so that the iterator's address does not escape and it stays in registers.
             let buffer = std::mem::take(&mut self.values);
-            (self.values, self.first) = chunks.read(cached, position, buffer);
+            (self.values, self.first) = slow_path(move || chunks.read(cached, position, buffer));
         }
         position - self.first
     }
@@ -43,7 +43,8 @@ impl<T: Element> Slab<T> {
 /// The state of an iterator, apart from the array that it borrows or owns.
 #[derive(Clone)]
 struct Cursor<T, const D: usize> {
-    chunks: Chunks<D>,
+    // Boxed, so that a miss takes no address inside the iterator.
+    chunks: Box<Chunks<D>>,
     /// It never reaches past `end`, so that `next` makes one comparison.
     front: Slab<T>,
     /// The next element, counted from the start of `front`.
@@ -55,7 +56,7 @@ struct Cursor<T, const D: usize> {
 impl<T: Element, const D: usize> Cursor<T, D> {
     fn new(cached: &Cached<T, D>, tile: Tile<D>) -> Self {
         Self {
-            chunks: Chunks::new(cached, tile),
+            chunks: Box::new(Chunks::new(cached, tile)),
             front: Slab::EMPTY,
             place: 0,
             back: Slab::EMPTY,
@@ -251,20 +252,25 @@ impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T,
         let (shape, mut next) = (self.shape, self.next);
         let Iter { cached, cursor } = self.values;
         // Row by row, so that the inner loop is a plain one.
-        cursor.fold_slices(cached, initial, #[inline(always)] |mut sum, mut values| {
-            while !values.is_empty() {
-                let (mut index, first) = (next, next[R - 1]);
-                let row;
-                (row, values) = values.split_at(values.len().min(shape[R - 1] - first));
-                for (step, &value) in row.iter().enumerate() {
-                    index[R - 1] = first + step;
-                    sum = add(sum, (index, value));
+        cursor.fold_slices(
+            cached,
+            initial,
+            #[inline(always)]
+            |mut sum, mut values| {
+                while !values.is_empty() {
+                    let (mut index, first) = (next, next[R - 1]);
+                    let row;
+                    (row, values) = values.split_at(values.len().min(shape[R - 1] - first));
+                    for (step, &value) in row.iter().enumerate() {
+                        index[R - 1] = first + step;
+                        sum = add(sum, (index, value));
+                    }
+                    next[R - 1] += row.len() - 1;
+                    advance(&mut next, shape);
                 }
-                next[R - 1] += row.len() - 1;
-                advance(&mut next, shape);
-            }
-            sum
-        })
+                sum
+            },
+        )
     }
 }
 

@@ -6,12 +6,14 @@ mod layout;
 mod policy;
 mod recent;
 mod report;
+mod slow_path;
 mod tiles;
 mod whole;
 
 pub(crate) use backing::Backing;
 pub(crate) use recent::Recent;
 pub use report::{CacheStats, Memory};
+pub(crate) use slow_path::slow_path;
 
 use crate::element::Element;
 use crate::shape::Tile;
@@ -87,7 +89,7 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
         let (Core { lines, policy }, place) = (&*self.core, self.layout.place::<T>(index));
         Some(match lines.get(place) {
             Some(element) => element,
-            None => policy.read(lines, place.line, place.offset),
+            None => slow_path(move || policy.read(lines, place.line, place.offset)),
         })
     }
 
@@ -99,7 +101,9 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
         }
         let (Core { lines, policy }, place) = (&mut *self.core, self.layout.place::<T>(index));
         Some(lines.get_mut(place, |lines| {
-            policy.write(lines, place.line, 1 << place.slot);
+            slow_path(move || {
+                policy.write(lines, place.line, 1 << place.slot);
+            });
         }))
     }
 
@@ -117,7 +121,7 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
         }
         Some(match Recent::find_on_this_thread(policy.version, place) {
             Some(value) => value,
-            None => policy.read_value(lines, place.line, place.offset),
+            None => slow_path(move || policy.read_value(lines, place.line, place.offset)),
         })
     }
 
@@ -127,10 +131,10 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
         if !self.layout.contains(index) {
             return self.in_tail(index).copied();
         }
-        let place = self.layout.place::<T>(index);
+        let (lines, place) = (&self.core.lines, self.layout.place::<T>(index));
         Some(match recent.find(Version::NONE, place) {
             Some(value) => value,
-            None => Policy::read_into(recent, &self.core.lines, place.line, place.offset),
+            None => slow_path(move || Policy::read_into(recent, lines, place.line, place.offset)),
         })
     }
 
@@ -182,6 +186,11 @@ impl<'a, T: Element, const D: usize> Cached<'a, T, D> {
 
     pub fn budget(&self) -> usize {
         self.core.policy.budget.bytes()
+    }
+
+    /// Whether [`element`](Self::element) keeps to the heap.
+    pub fn fits_budget(&self) -> bool {
+        self.core.policy.budget.holds_everything()
     }
 
     pub fn set_budget(&mut self, bytes: Option<usize>) {

@@ -1,9 +1,4 @@
 //! What happens on a miss: where the line goes, and what makes room for it.
-//!
-//! The entry points are `extern "C"` only because such a function cannot unwind. A call that may
-//! unwind makes the compiler keep the caller's floats in memory, which cost 2 ns per element in a
-//! sum over `a[i]`. Nothing here panics on any input.
-#![allow(improper_ctypes_definitions)]
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -71,9 +66,8 @@ impl Policy {
     }
 
     /// Decodes a line for a reader, who may hold references into every other line.
-    #[cold]
     #[inline(never)]
-    pub extern "C" fn read<'l, T: Element, const D: usize>(
+    pub fn read<'l, T: Element, const D: usize>(
         &self,
         lines: &'l LinesOf<T, D>,
         line: usize,
@@ -102,9 +96,7 @@ impl Policy {
     /// The heap serves better in two cases. Each write-back outdates the thread's blocks, which
     /// would slow a loop of `get` and `set`. And an array within its budget may as well be decoded
     /// once, when it has missed more often than a few sweeps explain.
-    #[cold]
-    #[inline(never)]
-    pub extern "C" fn read_value<T: Element, const D: usize>(
+    pub fn read_value<T: Element, const D: usize>(
         &self,
         lines: &LinesOf<T, D>,
         line: usize,
@@ -129,9 +121,7 @@ impl Policy {
     }
 
     /// Decodes an element for a `Reader`, or copies it if it may have been written.
-    #[cold]
-    #[inline(never)]
-    pub extern "C" fn read_into<T: Element, const D: usize>(
+    pub fn read_into<T: Element, const D: usize>(
         recent: &mut Recent,
         lines: &LinesOf<T, D>,
         line: usize,
@@ -163,9 +153,8 @@ impl Policy {
 
     /// Brings a line onto the heap and marks `slots` as written. No reference is alive, so this is
     /// also when the heap and the window are cut back to the budget.
-    #[cold]
     #[inline(never)]
-    pub extern "C" fn write<'l, T: Element, const D: usize>(
+    pub fn write<'l, T: Element, const D: usize>(
         &mut self,
         lines: &'l mut LinesOf<T, D>,
         line: usize,

@@ -4,7 +4,6 @@
 //! A jump decodes one block. A sweep, or repeated visits to a line, decode the whole line.
 
 use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -87,7 +86,7 @@ impl Way {
 
 /// Two-way set-associative; the first way of a set is the one that missed last.
 pub(crate) struct Recent {
-    sets: ManuallyDrop<Vec<[Way; 2]>>,
+    sets: Vec<[Way; 2]>,
     set_count: usize,
 }
 
@@ -95,7 +94,7 @@ impl Recent {
     /// Nothing is allocated until it is needed.
     pub(super) const fn new(lines: usize) -> Self {
         Self {
-            sets: ManuallyDrop::new(Vec::new()),
+            sets: Vec::new(),
             set_count: if lines < 2 { 1 } else { lines / 2 },
         }
     }
@@ -172,7 +171,7 @@ impl Recent {
         let width = line_width::<T, D>();
         let slot = offset / 4 % width;
         if self.sets.is_empty() {
-            *self.sets = vec![[Way::EMPTY; 2]; self.set_count];
+            self.sets = vec![[Way::EMPTY; 2]; self.set_count];
         }
         let is_whole = |way: &Way| way.valid == u64::MAX;
         let continues_sweep =
@@ -197,14 +196,5 @@ impl Recent {
         let value = values[offset];
         way.valid |= valid;
         value
-    }
-}
-
-impl Drop for Recent {
-    /// Out of line, because a loop of frees after a gather makes the compiler spill its sums.
-    #[cold]
-    #[inline(never)]
-    fn drop(&mut self) {
-        drop(std::mem::take(&mut *self.sets));
     }
 }

@@ -165,8 +165,14 @@ fn iterators_agree<const D: usize>(shape: [usize; D], budget: Option<usize>) {
     );
     assert_eq!(both_ends.len(), len - 7);
     let mut meeting = both_ends.clone();
-    assert_eq!((meeting.nth_back(len - 9), meeting.next()), (Some(4.0), Some(3.0)));
-    assert_eq!((meeting.next(), meeting.next_back(), meeting.nth(9)), (None, None, None));
+    assert_eq!(
+        (meeting.nth_back(len - 9), meeting.next()),
+        (Some(4.0), Some(3.0))
+    );
+    assert_eq!(
+        (meeting.next(), meeting.next_back(), meeting.nth(9)),
+        (None, None, None)
+    );
     assert_eq!(
         both_ends.sum::<f64>(),
         all().take(len - 4).skip(3).sum::<f64>()
