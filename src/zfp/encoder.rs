@@ -109,7 +109,7 @@ impl Encoder {
             Input {
                 values,
                 region,
-                first_layer: 0,
+                origin: [0; 4],
             },
             &mut out,
         )?;

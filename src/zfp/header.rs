@@ -132,7 +132,13 @@ impl Header {
         let params = self.mode.params(rank)?;
         let mut fields = vec![(self.value_type as u64, 2), (rank as u64 - 1, 2)];
         fields.extend(shape.iter().rev().map(|&length| (length as u64 - 1, width)));
-        let code = short_code(params);
+        let code = match self.mode {
+            // zfp tells this from its defaults, whose least length is 1.
+            Mode::Expert { min_bits: 0, .. } if params == Params::UNLIMITED => {
+                Some(PRECISION_CODES + params.max_precision - 1)
+            }
+            _ => short_code(params),
+        };
         fields.push((code.unwrap_or(LONG_CODE).into(), 12));
         if code.is_none() {
             let exponent = (params.min_exponent - EXPONENTS.start()) as u32;

@@ -31,6 +31,29 @@ impl Bits {
         self.bytes.resize(needed.max(self.bytes.len()), 0);
         Ok(())
     }
+
+    /// Appends the pieces, or else returns the first error among them.
+    fn append(&mut self, pieces: Vec<Result<Self>>) -> Result<()> {
+        let pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
+        self.make_room(pieces.iter().map(|piece| piece.length).sum())?;
+        for piece in pieces {
+            append_bits(&piece.bytes, piece.length, &mut self.bytes, self.length);
+            self.length += piece.length;
+        }
+        Ok(())
+    }
+}
+
+/// Cuts blocks into tasks of this many.
+fn split<T: Value>(mut blocks: BlocksMut<'_, T>, task: usize) -> Vec<BlocksMut<'_, T>> {
+    let mut tasks = Vec::new();
+    while !blocks.is_empty() {
+        let count = task.min(blocks.len());
+        let (front, rest) = blocks.split_at(count);
+        tasks.push(front);
+        blocks = rest;
+    }
+    tasks
 }
 
 pub(super) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
@@ -51,12 +74,12 @@ pub(super) struct Payload<T> {
     min_bits: usize,
 }
 
-/// Values to encode, whose first is at `first_layer` along the whole field's slowest axis.
+/// Values to encode, whose first has index `origin` in the whole field.
 #[derive(Clone, Copy)]
 pub(super) struct Input<'a, T> {
     pub values: &'a [T],
     pub region: Region,
-    pub first_layer: usize,
+    pub origin: [usize; 4],
 }
 
 impl<T: Value> Payload<T> {
@@ -119,13 +142,41 @@ impl<T: Value> Payload<T> {
             .step_by(task)
             .map(encode_task)
             .collect();
-        let pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
-        out.make_room(pieces.iter().map(|piece| piece.length).sum())?;
-        for piece in pieces {
-            append_bits(&piece.bytes, piece.length, &mut out.bytes, out.length);
-            out.length += piece.length;
+        out.append(pieces)
+    }
+
+    /// The same, and decodes the blocks again. Their lengths are then known, so that all lanes and
+    /// threads can decode at once.
+    pub fn round_trip(
+        &self,
+        input: Input<'_, T>,
+        out: &mut Bits,
+        decoded: BlocksMut<'_, T>,
+    ) -> Result<()> {
+        if self.is_fixed_rate() {
+            let first_bit = out.length;
+            self.encode(input, out)?;
+            return self.decode(&out.bytes, first_bit, decoded).map(drop);
         }
-        Ok(())
+        let task = (VALUES_PER_TASK / 2) >> (2 * self.rank);
+        let run_task = |scratch: &mut Bits, (index, decoded): (usize, BlocksMut<'_, T>)| {
+            let (first, mut lengths) = (index * task, vec![0; decoded.len()]);
+            scratch.make_room(self.bits(task).1)?;
+            let blocks = first..first + decoded.len();
+            self.encode_range(input, blocks, &mut scratch.bytes, 0, &mut lengths)?;
+            let mut end = 0;
+            let mut starts = lengths;
+            for start in &mut starts {
+                (*start, end) = (end, end + *start);
+            }
+            self.coder.decode_at(&scratch.bytes, &starts, decoded);
+            Ok(Bits {
+                bytes: scratch.bytes[..end.div_ceil(8) as usize].to_vec(),
+                length: end as usize,
+            })
+        };
+        let tasks = split(decoded, task).into_par_iter().enumerate();
+        out.append(tasks.map_init(Bits::default, run_task).collect())
     }
 
     fn encode_fixed_rate(&self, input: Input<'_, T>, task: usize, out: &mut Bits) -> Result<()> {
@@ -217,8 +268,13 @@ impl<T: Value> Payload<T> {
         );
 
         let as_float = |value: T| value.to_f64().unwrap_or(f64::NAN);
-        let refusal = |mut index: Vec<usize>, value: T, reason: String| {
-            index[0] += input.first_layer;
+        let in_field = |index: Vec<usize>| -> Vec<_> {
+            std::iter::zip(index, input.origin)
+                .map(|(at, origin)| origin + at)
+                .collect()
+        };
+        let refusal = |index: Vec<usize>, value: T, reason: String| {
+            let index = in_field(index);
             Err(Error::new(
                 ErrorKind::UnsupportedValue,
                 format!("the value {value:?} at index {index:?} {reason}"),
@@ -247,8 +303,8 @@ impl<T: Value> Payload<T> {
                 let by_size = |a: &(_, T, _), b: &(_, T, _)| {
                     as_float(a.1).abs().total_cmp(&as_float(b.1).abs())
                 };
-                let (mut at, largest, _) = values().max_by(by_size).expect("a block has a value");
-                at[0] += input.first_layer;
+                let (at, largest, _) = values().max_by(by_size).expect("a block has a value");
+                let at = in_field(at);
                 let reason = format!(
                     "would come back as {decoded:?}: zfp cannot keep tolerance {tolerance:e} in the same block \
                      as {largest:?} at index {at:?}"
@@ -269,7 +325,7 @@ impl<T: Value> Payload<T> {
         &self,
         bytes: &[u8],
         first_bit: usize,
-        mut blocks: BlocksMut<'_, T>,
+        blocks: BlocksMut<'_, T>,
     ) -> Result<usize> {
         self.check_length(bytes, first_bit, blocks.len())?;
         if !self.is_fixed_rate() {
@@ -281,14 +337,7 @@ impl<T: Value> Payload<T> {
             self.coder.decode(bytes, first_bit, blocks);
             return Ok(end);
         };
-        let mut tasks = Vec::new();
-        while !blocks.is_empty() {
-            let count = task.min(blocks.len());
-            let (front, rest) = blocks.split_at(count);
-            tasks.push(front);
-            blocks = rest;
-        }
-        tasks
+        split(blocks, task)
             .into_par_iter()
             .enumerate()
             .for_each(|(index, blocks)| {

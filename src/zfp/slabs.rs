@@ -70,24 +70,13 @@ impl<T: Value, W: Write> Writer<T, W> {
         let input = Input {
             values,
             region,
-            first_layer: piece[0].start,
+            origin: std::array::from_fn(|axis| piece.get(axis).map_or(0, |range| range.start)),
         };
-        let encoded = self.payload.encode(input, &mut self.pending);
-        encoded.map_err(|error| {
-            self.pending.length = first_bit;
-            let starts: Vec<_> = piece[1..].iter().map(|range| range.start).collect();
-            match starts.iter().any(|&start| start > 0) {
-                true => crate::Error::new(
-                    error.kind(),
-                    format!("{error} (with the later axes counted from {starts:?})"),
-                ),
-                false => error,
-            }
-        })?;
-        if let Some(decoded) = decoded {
-            let blocks = BlocksMut::new(decoded, region);
-            (self.payload).decode(&self.pending.bytes, first_bit, blocks)?;
-        }
+        let encoded = match decoded.map(|decoded| BlocksMut::new(decoded, region)) {
+            Some(decoded) => self.payload.round_trip(input, &mut self.pending, decoded),
+            None => self.payload.encode(input, &mut self.pending),
+        };
+        encoded.inspect_err(|_| self.pending.length = first_bit)?;
         self.progress.blocks = blocks.end;
         let (whole, rest) = (self.pending.length / 8, self.pending.length % 8);
         self.sink.write_all(&self.pending.bytes[..whole])?;

@@ -184,3 +184,27 @@ fn zfp_streams_pass_in_pieces_too() {
     assert!(writer.finish().unwrap() == stream);
     assert_eq!(reader.bits_read().div_ceil(64), stream.len() as u64 / 8);
 }
+
+#[test]
+fn a_refused_piece_names_its_index_in_the_field_and_can_be_written_again() {
+    let (shape, encoder) = ([4, 40_000], zfp::Encoder::new(zfp::Mode::Accuracy(0.5)));
+    let mut values = field::<f64>(160_000);
+    (values[79_998], values[79_999]) = (3.0, 1e35);
+    let mut writer = encoder.writer(Vec::new(), &shape).unwrap();
+    for piece in file::pieces(&shape, 80_000).unwrap() {
+        let values = crop(&values, &shape, &piece);
+        if piece[1].start > 0 {
+            let refusal = writer.write_piece(&piece, &values, None).unwrap_err();
+            assert!(refusal.to_string().contains("[1, 39999]"), "{refusal}");
+            writer.waive_tolerance();
+        }
+        writer.write_piece(&piece, &values, None).unwrap();
+    }
+    let unchecked = zfp::Mode::Expert {
+        min_bits: 1,
+        max_bits: 16658,
+        max_precision: 64,
+        min_exponent: -1,
+    };
+    assert!(writer.finish().unwrap() == zfp::compress(&values, &shape, unchecked).unwrap());
+}
