@@ -1,0 +1,128 @@
+//! Shapes of any rank, and the boxes within them.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail};
+
+/// One range for each axis.
+pub type Region = Vec<Range<usize>>;
+
+/// As many as NumPy allows.
+pub const MAX_AXES: usize = 64;
+
+/// The values in a piece: enough to share among threads, and few enough to stay in their caches.
+pub const PIECE_LEN: usize = 1 << 19;
+
+/// The largest slab that is held in order to pass through a pipe without a temporary file.
+const MAX_SLAB_BYTES: usize = 32 << 20;
+
+/// A shape from the command line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shape(pub Vec<usize>);
+
+impl Shape {
+    /// Takes `64,128`, `64x128` and `(64, 128)`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let inner = text.trim().trim_matches(['(', ')', '[', ']']);
+        let words = inner.split([',', 'x', 'X', '×', ' ']);
+        let lengths = words.filter(|word| !word.is_empty()).map(str::parse);
+        match lengths.collect::<Result<Vec<_>, _>>() {
+            Ok(lengths) if !lengths.is_empty() => Ok(Self(lengths)),
+            _ => bail!("expected lengths with the slowest axis first, such as 64,128,128"),
+        }
+    }
+}
+
+/// The number of elements, if it and every stride are far from overflow.
+pub fn checked_len(shape: &[usize]) -> Result<usize> {
+    let axes = shape.len();
+    anyhow::ensure!(axes <= MAX_AXES, "{axes} axes are more than {MAX_AXES}");
+    let cells = (shape.iter()).try_fold(16_usize, |cells, &n| cells.checked_mul(n.max(1)));
+    cells.with_context(|| format!("shape {shape:?} is too large"))?;
+    Ok(shape.iter().product())
+}
+
+/// The shape in which values are coded. An axis of length 1 would be padded to 4, so it is
+/// dropped, and the slowest axes are merged until four are left.
+pub fn coded(original: &[usize]) -> Vec<usize> {
+    let mut shape: Vec<_> = original.iter().copied().filter(|&n| n != 1).collect();
+    if shape.is_empty() || shape.len() > 4 {
+        let merged = shape.drain(..shape.len().saturating_sub(3)).product();
+        shape.insert(0, merged);
+    }
+    shape
+}
+
+pub fn whole(shape: &[usize]) -> Region {
+    shape.iter().map(|&length| 0..length).collect()
+}
+
+pub fn lengths(region: &[Range<usize>]) -> Vec<usize> {
+    region.iter().map(Range::len).collect()
+}
+
+pub fn len(region: &[Range<usize>]) -> usize {
+    region.iter().map(Range::len).product()
+}
+
+pub fn overlap(a: &[Range<usize>], b: &[Range<usize>]) -> Option<Region> {
+    let ranges = std::iter::zip(a, b).map(|(a, b)| a.start.max(b.start)..a.end.min(b.end));
+    ranges
+        .map(|range| (!range.is_empty()).then_some(range))
+        .collect()
+}
+
+/// The stretches of a row-major buffer that holds `outer` which make up `inner`, in order.
+pub fn runs(
+    outer: &[Range<usize>],
+    inner: &[Range<usize>],
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let split = (0..outer.len()).rfind(|&axis| outer[axis] != inner[axis]);
+    let split = split.unwrap_or(0);
+    let (length, count) = (len(&inner[split..]), len(&inner[..split]));
+    let (outer, inner) = (outer.to_vec(), inner.to_vec());
+    (0..if length == 0 { 0 } else { count }).map(move |mut number| {
+        let (mut start, mut stride) = (0, 1);
+        for axis in (0..outer.len()).rev() {
+            start += stride * (inner[axis].start - outer[axis].start);
+            if axis < split {
+                start += stride * (number % inner[axis].len());
+                number /= inner[axis].len();
+            }
+            stride *= outer[axis].len();
+        }
+        start..start + length
+    })
+}
+
+/// The fewest elements in a piece that lets pieces follow each other in a plain file, unless that
+/// would take too much memory.
+pub fn slab_len(shape: &[usize], element_bytes: usize) -> Option<usize> {
+    let padded = shape[1..].iter().map(|length| length.next_multiple_of(4));
+    let slab = padded.fold(4, usize::saturating_mul);
+    let held = shape[0].min(4) * shape[1..].iter().product::<usize>();
+    (held.saturating_mul(element_bytes) <= MAX_SLAB_BYTES).then_some(slab)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unit_axes_are_dropped_and_extra_ones_merged() {
+        assert_eq!(coded(&[1, 1, 16, 16]), [16, 16]);
+        assert_eq!(coded(&[2, 3, 1, 4, 5, 6, 7]), [24, 5, 6, 7]);
+        assert_eq!(coded(&[]), [1]);
+        assert_eq!(coded(&[1, 0]), [0]);
+    }
+
+    #[test]
+    fn runs_merge_across_whole_rows() {
+        let outer = [2..6, 0..3, 10..15];
+        let runs = |inner: [_; 3]| runs(&outer, &inner).collect::<Vec<_>>();
+        assert_eq!(runs([3..5, 1..3, 10..15]), [20..30, 35..45]);
+        assert_eq!(runs([2..3, 0..2, 11..13]), [1..3, 6..8]);
+        assert_eq!(runs(outer.clone()).len(), 1);
+        assert!(runs([2..6, 0..3, 12..12]).is_empty());
+    }
+}
