@@ -231,10 +231,12 @@ impl<'a, T: Float, const D: usize> Case<'a, T, D> {
         };
         // Made during the warm-up, and only if the command line selects this case.
         let theirs = self.time(peer, || run(arrays.get_or_insert_with(|| from_fn(make))));
-        let kind = if field.name.starts_with("waves") {
-            "generated"
-        } else {
-            "real"
+        // A cache that holds most of a field leaves zfp next to nothing to decode.
+        let is_cached = 4 * cache.next_power_of_two() > 3 * size_of_val(&field.values[..]);
+        let kind = match (field.name.starts_with("waves"), is_cached) {
+            (true, _) => "generated",
+            (false, false) => "real",
+            (false, true) => "real and mostly cached",
         };
         for &(name, ours) in &self.ours {
             let (label, case) = (
