@@ -6,14 +6,15 @@
 
 #[path = "common/fields.rs"]
 mod fields;
+#[path = "common/ratios.rs"]
+mod ratios;
 
 use std::array::from_fn;
-use std::hint::black_box;
-use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode, Throughput};
+use criterion::Criterion;
 use fields::Field;
-use zfarray::{Array, Array2, Array3, Edge, Float, Mode, Norm, Stencil, Zip};
+use ratios::Summary;
+use zfarray::{Array, Array3, Edge, Float, Mode, Norm, Stencil, Zip};
 use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpScalar};
 
 /// A field of known rank, with its range.
@@ -136,15 +137,17 @@ fn print_sizes(doubles: &[Field<f64>], singles: &[Field<f32>]) {
     );
 }
 
-/// A front with a rippled wake crosses a still 2-D field in 1000 steps.
-fn print_moving_front() {
-    let mut field = Array2::<f64>::zeros([512, 512], Mode::Accuracy(1e-6)).unwrap();
-    for step in 0..1000 {
-        let moved = Zip::new(field.overwrite()).for_each_row(|[j, start], row| {
-            let position = 0.45 * f64::from(step) + 20.0 * (0.02 * j as f64).sin();
-            for (i, value) in (start..).zip(row) {
-                let behind = (position - i as f64).max(0.0);
-                *value = (0.5 * behind).sin() * (-0.02 * behind).exp();
+/// A round front, a few cells thick, grows through a still field in 1000 steps.
+fn print_moving_front<const D: usize>(side: usize) {
+    let mut field = Array::<f64, D>::zeros([side; D], Mode::Accuracy(1e-5)).unwrap();
+    for step in 1..=1000 {
+        let radius = 0.35 * side as f64 * f64::from(step) / 1000.0;
+        let moved = Zip::new(field.overwrite()).for_each_row(|mut index, row| {
+            for value in row {
+                let squares = index.map(|at| (at as f64 - 0.5 * side as f64).powi(2));
+                let outside = squares.iter().sum::<f64>().sqrt() - radius;
+                *value = 1.0 / (1.0 + (outside / 2.0).exp());
+                index[D - 1] += 1;
             }
         });
         moved.unwrap();
@@ -152,7 +155,10 @@ fn print_moving_front() {
     let memory = field.memory();
     let percent = |bytes: usize| 100.0 * bytes as f64 / memory.payload as f64;
     let (index, slack) = (percent(memory.index), percent(memory.slack));
-    println!("moving front: index {index:.1}% and slack {slack:.1}% of the payload");
+    println!("moving front in {side}^{D}: index {index:.1}% and slack {slack:.1}% of the payload");
+}
+
+fn print_constant() {
     let constant = Array3::from_elem([256; 3], 273.15_f64, Mode::Accuracy(1e-6)).unwrap();
     let bits = 8.0 * constant.memory().total() as f64 / constant.len() as f64;
     println!("constant 256^3: {bits:.3} bits per value\n");
@@ -169,62 +175,69 @@ fn smooth<T: Float, const D: usize>(u: &Array<T, D>, next: &mut Array<T, D>) {
     applied.unwrap();
 }
 
-impl Job for Criterion {
-    fn run<T: Float + ZfpScalar, const D: usize>(&mut self, case: &Case<'_, T, D>) {
-        let (len, tolerance) = (case.values.len(), 1e-4 * case.range);
-        let mut group = self.benchmark_group(&case.name);
-        group.sampling_mode(SamplingMode::Flat);
-        group.throughput(Throughput::Elements(len as u64));
-        let mut bench = |name: &str, work: &mut dyn FnMut()| {
-            group.bench_function(name, |bencher| bencher.iter(&mut *work));
-        };
+struct Speeds(Criterion, Summary);
 
+impl Job for Speeds {
+    fn run<T: Float + ZfpScalar, const D: usize>(&mut self, case: &Case<'_, T, D>) {
+        let (Self(criterion, summary), len) = (self, case.values.len());
+        macro_rules! time {
+            ($name:expr, $count:expr, $work:expr) => {
+                ratios::time(criterion, &case.name, $name, $count, || $work)
+            };
+        }
+        let tolerance = 1e-4 * case.range;
         let (mode, config) = (
             Mode::Accuracy(tolerance),
             ZfpConfig::fixed_accuracy(tolerance),
         );
         let (array, mut stream) = (case.array(mode), case.zfp_stream());
         case.zfp_compress(&config, &mut stream);
-        bench("from_slice/accuracy", &mut || {
-            _ = black_box(case.array(mode))
-        });
-        bench("from_slice/zfp-rs", &mut || {
-            _ = case.zfp_compress(&config, &mut stream)
-        });
-        bench("to_vec/accuracy", &mut || _ = black_box(array.to_vec()));
-        bench("to_vec/zfp-rs", &mut || {
+        let ours = time!("from_slice/accuracy", len, case.array(mode));
+        let peer = time!(
+            "from_slice/zfp-rs",
+            len,
+            case.zfp_compress(&config, &mut stream)
+        );
+        summary.add("from_slice against zfp-rs", &case.name, peer / ours);
+        let ours = time!("to_vec/accuracy", len, array.to_vec());
+        let peer = time!("to_vec/zfp-rs", len, {
             let mut values = vec![T::zero(); len];
             stream.rewind();
             let mut field = ZfpFieldMut::new(&mut values, case.zfp_sizes()).unwrap();
             stream.decompress(&config, &mut field).unwrap();
-            black_box(values);
+            values
         });
+        summary.add("to_vec against zfp-rs", &case.name, peer / ours);
 
-        // The lowest rates leave no room for a header.
-        let rate = case
-            .bits_per_value(array.memory().total())
-            .max(16.0 / 4_f64.powi(D as i32));
-        for (name, array) in [("accuracy", array), ("rate", case.array(Mode::Rate(rate)))] {
-            let mut next = array.clone();
-            bench(&format!("sweep/{name}"), &mut || {
-                _ = black_box(array.iter().sum::<T>())
-            });
-            bench(&format!("stencil/{name}"), &mut || {
-                smooth(&array, &mut next)
-            });
-        }
-        group.throughput(Throughput::Elements(1));
-        for (name, mode) in [("accuracy", mode), ("rate", Mode::Rate(rate))] {
-            let (array, mut state) = (case.array(mode), 1_u64);
+        // A rate counts the padding of partial blocks, and must leave room for a header.
+        let cells: usize = case
+            .shape
+            .map(|length| length.next_multiple_of(4))
+            .iter()
+            .product();
+        let rate = 8.0 * array.memory().total() as f64 / cells as f64;
+        let fixed = case.array(Mode::Rate(rate.max(16.0 / 4_f64.powi(D as i32))));
+        let [ours, peer] = [("accuracy", array), ("rate", fixed)].map(|(name, array)| {
+            let (mut next, mut state) = (array.clone(), 1_u64);
             let mut below = |bound: usize| {
                 state = state
                     .wrapping_mul(6_364_136_223_846_793_005)
                     .wrapping_add(1);
                 (((state >> 32) * bound as u64) >> 32) as usize
             };
-            group.bench_function(format!("random_get/{name}"), |bencher| {
-                bencher.iter(|| array.get(case.shape.map(&mut below)));
-            });
+            [
+                time!(&format!("sweep/{name}"), len, array.iter().sum::<T>()),
+                time!(&format!("stencil/{name}"), len, smooth(&array, &mut next)),
+                time!(
+                    &format!("get/{name}"),
+                    1,
+                    array.get(case.shape.map(&mut below))
+                ),
+            ]
+        });
+        for (place, work) in ["sweep", "stencil", "random get"].into_iter().enumerate() {
+            let label = format!("{work} against a fixed rate, {D}-D");
+            summary.add(&label, &case.name, peer[place] / ours[place]);
         }
     }
 }
@@ -242,16 +255,14 @@ fn main() {
     if real.0.len() + real.1.len() > 0 {
         print_sizes(&real.0, &real.1);
     }
-    print_moving_front();
+    print_moving_front::<2>(256);
+    print_moving_front::<3>(48);
+    print_constant();
 
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .nresamples(2000)
-        .warm_up_time(Duration::from_millis(50))
-        .measurement_time(Duration::from_millis(200))
-        .configure_from_args();
-    run_on(&real.0, &mut criterion);
-    run_on(&real.1, &mut criterion);
-    run_on(&generated.0, &mut criterion);
-    run_on(&generated.1, &mut criterion);
+    let mut speeds = Speeds(ratios::quick(), Summary::default());
+    run_on(&real.0, &mut speeds);
+    run_on(&real.1, &mut speeds);
+    run_on(&generated.0, &mut speeds);
+    run_on(&generated.1, &mut speeds);
+    speeds.1.print();
 }

@@ -3,10 +3,9 @@
 
 #[path = "../../../benches/common/fields.rs"]
 mod fields;
+#[path = "../../../benches/common/ratios.rs"]
+mod ratios;
 
-use std::time::Duration;
-
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use zfarray::{Array3, Edge, Mode, Stencil};
 use zfarray_array_bench::ZfpArray;
 
@@ -49,46 +48,38 @@ fn step_by_stencil(u: &Array3<f64>, next: &mut Array3<f64>) {
     applied.unwrap();
 }
 
-fn stencils(criterion: &mut Criterion) {
+fn main() {
+    let mut table = String::from("| ns per cell | one thread | two | `Vec` | zfp's C++ arrays |\n");
     let generated = [[256; 3], [61; 3]].map(|shape| fields::generated::<f64>(&shape));
     for field in generated.into_iter().chain(fields::real()) {
         let Ok(shape) = <[usize; 3]>::try_from(&field.shape[..]) else {
             continue;
         };
-        let mut group = criterion.benchmark_group(format!("stencil_call/{}", field.name));
-        group.sampling_mode(SamplingMode::Flat);
-        group.throughput(Throughput::Elements(field.values.len() as u64));
-
+        let time = |name: &str, work: &mut (dyn FnMut() + Send), threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            let len = field.values.len();
+            (pool.unwrap())
+                .install(|| ratios::time(&mut ratios::quick(), &field.name, name, len, work))
+        };
         let u = Array3::from_slice(shape, &field.values, Mode::Rate(RATE)).unwrap();
-        let mut next = u.clone();
-        for threads in [1, 2] {
-            let pool = rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .unwrap();
-            group.bench_function(format!("zfarray/{threads}"), |bencher| {
-                bencher.iter(|| pool.install(|| step_by_stencil(&u, &mut next)));
-            });
-        }
-        let mut next = field.values.clone();
-        group.bench_function("vec", |bencher| {
-            bencher.iter(|| step_plain(shape, &field.values, &mut next));
-        });
-        // Four layers of blocks, where a sweep needs two.
-        let cache_bytes = 16 * shape[1] * shape[2] * size_of::<f64>();
-        let [u, mut next] =
-            [(); 2].map(|()| ZfpArray::new(shape, &field.values, RATE, cache_bytes));
-        group.bench_function("zfp_cpp", |bencher| bencher.iter(|| next.stencil(&u)));
-    }
-}
+        let (mut next, mut plain) = (u.clone(), field.values.clone());
+        let one = time("one_thread", &mut || step_by_stencil(&u, &mut next), 1);
+        let two = time("two_threads", &mut || step_by_stencil(&u, &mut next), 2);
+        let vec = time(
+            "vec",
+            &mut || step_plain(shape, &field.values, &mut plain),
+            1,
+        );
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default()
-        .sample_size(10)
-        .nresamples(2000)
-        .warm_up_time(Duration::from_millis(100))
-        .measurement_time(Duration::from_millis(500));
-    targets = stencils
+        // Four layers of blocks, where a sweep needs two.
+        let cache = 16 * shape[1] * shape[2] * size_of::<f64>();
+        let [u, mut next] = [(); 2].map(|()| ZfpArray::new(shape, &field.values, RATE, cache));
+        let (criterion, len) = (&mut ratios::quick(), field.values.len());
+        let zfp = ratios::time(criterion, &field.name, "zfp", len, || next.stencil(&u));
+        table += &format!(
+            "| {} | {one:.2} | {two:.2} | {vec:.2} | {zfp:.1} |\n",
+            field.name
+        );
+    }
+    print!("{table}");
 }
-criterion_main!(benches);
