@@ -26,20 +26,39 @@ struct Pieces<const D: usize> {
     /// A piece's buffer, at the origin.
     frame: Tile<D>,
     counts: [usize; D],
+    /// 2^64 over the length of each axis. Dividing instead would triple the time to sort.
+    reciprocals: [u64; D],
 }
 
-/// The entries of one share of a list that fall in one piece, in the list's order.
-struct Group<T> {
-    piece: usize,
+/// One share of a list, sorted by piece and otherwise in order.
+struct Share<T> {
+    /// Where each piece's entries end.
+    ends: Vec<usize>,
     offsets: Vec<u16>,
     values: Vec<T>,
 }
 
-/// One share of a list, sorted.
-struct Share<T> {
-    groups: Vec<Group<T>>,
-    /// For each piece, one more than the place of its group, or zero.
-    places: Vec<u32>,
+/// The entries of one share that fall in one piece.
+struct Group<'a, T> {
+    piece: usize,
+    offsets: &'a [u16],
+    values: &'a mut [T],
+}
+
+impl<T> Share<T> {
+    fn groups(&mut self) -> impl Iterator<Item = Group<'_, T>> {
+        let (offsets, mut values, mut start) = (&self.offsets, &mut self.values[..], 0);
+        let groups = self.ends.iter().enumerate().map(move |(piece, &end)| {
+            let offsets = &offsets[std::mem::replace(&mut start, end)..end];
+            let values = (values.split_off_mut(..offsets.len())).expect("one value per offset");
+            Group {
+                piece,
+                offsets,
+                values,
+            }
+        });
+        groups.filter(|group| !group.offsets.is_empty())
+    }
 }
 
 impl<const D: usize> Pieces<D> {
@@ -49,6 +68,9 @@ impl<const D: usize> Pieces<D> {
         Self {
             geometry,
             frame,
+            reciprocals: geometry
+                .shape()
+                .map(|length| u64::MAX / length.max(1) as u64),
             counts: geometry.tile().piece_counts(frame.shape),
         }
     }
@@ -62,8 +84,15 @@ impl<const D: usize> Pieces<D> {
 
     /// The piece of a flat index, and the offset in its buffer.
     #[inline(always)]
-    fn locate(&self, flat: usize) -> (usize, u16) {
-        let (index, sides) = (self.geometry.unflatten(flat), self.frame.shape);
+    fn locate(&self, mut flat: usize) -> (usize, u16) {
+        let (mut index, sides) = ([0; D], self.frame.shape);
+        for axis in (1..D).rev() {
+            let length = self.geometry.shape()[axis];
+            let estimate = ((flat as u128 * u128::from(self.reciprocals[axis])) >> 64) as usize;
+            let rows = estimate + usize::from(flat - estimate * length >= length);
+            (index[axis], flat) = (flat - rows * length, rows);
+        }
+        index[0] = flat;
         let piece = from_fn(|axis| index[axis] >> sides[axis].trailing_zeros());
         let within = from_fn(|axis| index[axis] & (sides[axis] - 1));
         (flatten(self.counts, piece), flatten(sides, within) as u16)
@@ -78,38 +107,42 @@ impl<const D: usize> Pieces<D> {
         })
     }
 
+    /// A counting sort. Without `values`, the share gets zeros.
     fn sort<T: Element>(&self, indices: &[usize], values: &[T]) -> Result<Share<T>> {
         let len = self.geometry.len();
-        let mut groups: Vec<Group<T>> = Vec::new();
         let mut places = vec![0; self.counts.iter().product()];
-        for (entry, &flat) in indices.iter().enumerate() {
+        for &flat in indices {
             if flat >= len {
                 return Err(Error::invalid(format!(
                     "index {flat} is out of bounds for an array of {len} elements"
                 )));
             }
-            let (piece, offset) = self.locate(flat);
-            if places[piece] == 0 {
-                groups.push(Group {
-                    piece,
-                    offsets: Vec::new(),
-                    values: Vec::new(),
-                });
-                places[piece] = groups.len() as u32;
-            }
-            let group = &mut groups[places[piece] as usize - 1];
-            group.offsets.push(offset);
-            if let Some(&value) = values.get(entry) {
-                group.values.push(value);
-            }
+            places[self.locate(flat).0] += 1;
         }
-        Ok(Share { groups, places })
+        let mut start = 0;
+        for place in &mut places {
+            start += std::mem::replace(place, start);
+        }
+        let (mut offsets, mut sorted) = (vec![0; start], bytemuck::zeroed_vec(start));
+        for (entry, &flat) in indices.iter().enumerate() {
+            let (piece, offset) = self.locate(flat);
+            offsets[places[piece]] = offset;
+            if let Some(&value) = values.get(entry) {
+                sorted[places[piece]] = value;
+            }
+            places[piece] += 1;
+        }
+        Ok(Share {
+            ends: places,
+            offsets,
+            values: sorted,
+        })
     }
 
     /// Decodes, by `read`, at least the blocks of a piece that some groups touch.
     fn read<T: Element>(
         &self,
-        groups: &[&mut Group<T>],
+        groups: &[Group<'_, T>],
         out: &mut [T],
         read: impl Fn(&Tile<D>, &mut [T]),
     ) {
@@ -118,7 +151,7 @@ impl<const D: usize> Pieces<D> {
         if entries * BULK_ADVANTAGE * block_len(D) >= tile.len() {
             return read(&tile, out);
         }
-        let offsets = groups.iter().flat_map(|group| &group.offsets);
+        let offsets = groups.iter().flat_map(|group| group.offsets);
         let mut blocks: Vec<_> = offsets.map(|&offset| self.block_at(offset)).collect();
         blocks.sort_unstable();
         blocks.dedup();
@@ -141,15 +174,12 @@ fn share_len(entries: usize) -> usize {
 fn for_each_piece<T: Element, S>(
     shares: &mut [Share<T>],
     state: impl Fn() -> S + Send + Sync,
-    work: impl Fn(&mut S, &mut [&mut Group<T>]) + Send + Sync,
+    work: impl Fn(&mut S, &mut [Group<'_, T>]) + Send + Sync,
 ) {
     let alone = shares.len() == 1;
-    let mut groups: Vec<_> = shares
-        .iter_mut()
-        .flat_map(|share| &mut share.groups)
-        .collect();
+    let mut groups: Vec<_> = shares.iter_mut().flat_map(Share::groups).collect();
     groups.sort_by_key(|group| group.piece);
-    let same_piece = |a: &&mut Group<T>, b: &&mut Group<T>| a.piece == b.piece;
+    let same_piece = |a: &Group<'_, T>, b: &Group<'_, T>| a.piece == b.piece;
     if alone {
         let mut state = state();
         (groups.chunk_by_mut(same_piece)).for_each(|groups| work(&mut state, groups));
@@ -183,20 +213,21 @@ impl<T: Element, const D: usize> Array<T, D> {
             let buffer = room(buffer, &pieces.frame);
             pieces.read(groups, buffer, |tile, out| self.read_tile(tile, out));
             for group in groups {
-                let offsets = group.offsets.iter().map(|&offset| usize::from(offset));
-                group.values = offsets.map(|offset| buffer[offset]).collect();
+                for (value, &offset) in group.values.iter_mut().zip(group.offsets) {
+                    *value = buffer[usize::from(offset)];
+                }
             }
         });
-        let mut gathered = vec![T::zeroed(); indices.len()];
+        let mut gathered = bytemuck::zeroed_vec(indices.len());
         let outs = gathered.par_chunks_mut(share_len(indices.len()));
         (outs, lists, shares)
             .into_par_iter()
-            .for_each(|(out, list, share)| {
-                let mut taken = vec![0; share.groups.len()];
-                for (out, &flat) in out.iter_mut().zip(list) {
-                    let place = share.places[pieces.locate(flat).0] as usize - 1;
-                    *out = share.groups[place].values[taken[place]];
-                    taken[place] += 1;
+            .for_each(|(out, list, mut share)| {
+                // Going backwards takes each piece's values from its end.
+                for (out, &flat) in out.iter_mut().zip(list).rev() {
+                    let end = &mut share.ends[pieces.locate(flat).0];
+                    *end -= 1;
+                    *out = share.values[*end];
                 }
             });
         Ok(gathered)

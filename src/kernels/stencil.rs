@@ -141,7 +141,7 @@ impl<const D: usize> Stencil<D> {
                         false,
                         (),
                         #[inline(always)]
-                        |(), row, runs| compute(row, inputs.halo(row, piece.width()), runs),
+                        |(), row, len, runs| compute(row, inputs.halo(row, len), runs),
                     );
                     outcome = outcome.and(piece.store(&mut outputs));
                 }

@@ -131,7 +131,7 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
                     join_rows,
                     value,
                     #[inline(always)]
-                    |value, index, rows| fold(value, index, rows),
+                    |value, index, _, rows| fold(value, index, rows),
                 );
                 outcome = outcome.and(piece.store(cursor));
             }
@@ -166,13 +166,14 @@ impl<const D: usize> Piece<D> {
     }
 
     /// Loads the piece, and folds its rows with the processor's widest vectors. Every closure
-    /// between here and the caller's must be inlined for that, and called directly.
+    /// between here and the caller's must be inlined for that, and called directly. `fold` also gets the
+    /// row's length, so that the compiler sees that all slices share it.
     pub fn fold<C: Cursor<D>, A>(
         &self,
         cursor: &mut C,
         join_rows: bool,
         mut value: A,
-        fold: impl Fn(A, [usize; D], C::Row<'_>) -> A,
+        fold: impl Fn(A, [usize; D], usize, C::Row<'_>) -> A,
     ) -> A {
         let (blocks, part) = (&self.blocks, &self.part);
         cursor.load(blocks, part);
@@ -190,7 +191,7 @@ impl<const D: usize> Piece<D> {
                         in_array: self.geometry.flatten(index),
                         len,
                     };
-                    value = fold(value, index, cursor.row(span));
+                    value = fold(value, index, span.len, cursor.row(span));
                 }
                 value
             },
@@ -200,11 +201,6 @@ impl<const D: usize> Piece<D> {
     /// An error here concerns a choice of mode, and the values are stored all the same.
     pub fn store(&self, cursor: &mut impl Cursor<D>) -> Result<()> {
         cursor.store(&self.blocks, &self.part)
-    }
-
-    /// The length of the rows.
-    pub fn width(&self) -> usize {
-        self.part.shape[D - 1]
     }
 }
 
