@@ -7,7 +7,6 @@ mod error;
 mod kernels;
 mod mode;
 mod shape;
-#[allow(dead_code)]
 mod store;
 mod tuning;
 mod window;
@@ -35,4 +34,6 @@ pub use zfarray_codec::Backend;
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/views.md")]
 #[doc = include_str!("../docs/vec-idioms.md")]
+#[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/adaptive.md")]
 struct ArrayPages;

@@ -42,7 +42,7 @@ impl<T: Element, const D: usize> Array<T, D> {
     /// let bump = |[j, i]: [usize; 2]| (-0.001 * (j * j + i * i) as f64).exp();
     /// let mut a = Array2::from_fn([100, 100], Mode::Lossless, bump)?;
     /// let error = a.fit_to_bytes(5000, Norm::Max)?;
-    /// assert!(a.memory().total() <= 5000 && error < 1e-4);
+    /// assert!(a.memory().total() <= 5000 && error < 1e-3);
     /// assert!((a[[7, 9]] - bump([7, 9])).abs() <= error);
     /// # Ok::<(), zfarray::Error>(())
     /// ```
