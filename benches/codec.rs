@@ -40,6 +40,13 @@ fn peer_config(mode: Mode, rank: usize) -> ZfpConfig {
     }
 }
 
+fn label(mode: Mode) -> String {
+    match mode {
+        Mode::Accuracy(tolerance) => format!("Accuracy({tolerance:.0e})"),
+        _ => format!("{mode:.0?}"),
+    }
+}
+
 fn on<R: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> R + Send) -> R {
     match pool {
         Some(pool) => pool.install(work),
@@ -111,7 +118,7 @@ impl Bench {
 
     /// Compares the first `backends` back ends with the peer, and files the ratios under `kind`.
     fn compare<T: Sample>(&mut self, kind: &str, field: &Field<T>, mode: Mode, backends: usize) {
-        let (rank, setting) = (field.shape.len(), format!("{mode:.0?}"));
+        let (rank, setting) = (field.shape.len(), label(mode));
         let case = format!("{}/{}/{setting}", field.name, T::TYPE);
         let group = format!("{kind}/{rank}d/{case}");
         let peer = self.peer(&group, field, mode);
@@ -200,7 +207,7 @@ impl Bench {
         ] {
             let field = fields::generated::<f64>(shape);
             for (mode, ways) in [(Mode::Rate(16.0), 2), (Mode::Accuracy(1e-4), 1)] {
-                let case = format!("{}/{mode:.0?}", field.name);
+                let case = format!("{}/{}", field.name, label(mode));
                 let [one, two] = pools.each_ref().map(|pool| {
                     let threads = pool.current_num_threads().to_string();
                     self.ours(

@@ -114,8 +114,7 @@ impl Encoder {
             &mut out,
         )?;
         out.bytes.resize(self.padded_bytes(out.length), 0);
-        // Shrinking by the last few bytes would only cost a call to the allocator.
-        out.bytes.shrink_to(out.bytes.len() + 16);
+        out.bytes.shrink_to(out.bytes.len() + out.bytes.len() / 2);
         Ok(out.bytes)
     }
 

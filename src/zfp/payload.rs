@@ -220,7 +220,7 @@ impl<T: Value> Payload<T> {
         out: &mut Bits,
     ) -> Result<()> {
         let batch = (VALUES_PER_TASK / 2) >> (2 * self.rank);
-        let mut lengths = vec![0; batch.min(blocks.len())];
+        let (start, mut lengths) = (out.length, vec![0; batch.min(blocks.len())]);
         for first in blocks.clone().step_by(batch) {
             let lengths = &mut lengths[..batch.min(blocks.end - first)];
             out.make_room(self.bits(lengths.len()).1)?;
@@ -232,6 +232,21 @@ impl<T: Value> Payload<T> {
                 lengths,
             )?;
             out.length += lengths.iter().sum::<u32>() as usize;
+            // Growing once to about the final size saves copies, and faults on fresh pages.
+            let (done, rest) = (
+                first + lengths.len() - blocks.start,
+                blocks.end - first - lengths.len(),
+            );
+            let room = self.bits(batch.min(rest)).1;
+            if out.bytes.capacity() < (out.length + room).div_ceil(8) {
+                let expected = (out.length - start)
+                    .div_ceil(done)
+                    .saturating_mul(rest + rest / 8);
+                // Without this room, `make_room` asks for less.
+                _ = out
+                    .bytes
+                    .try_reserve(expected.min(self.bits(rest).1).saturating_add(room) / 8);
+            }
         }
         Ok(())
     }

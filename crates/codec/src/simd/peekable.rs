@@ -36,10 +36,16 @@ impl<'a> Peekable<'a> {
         }
     }
 
+    /// The `length` bytes from `offset`, if there are that many.
+    #[inline(always)]
+    pub fn get(self, offset: usize, length: usize) -> Option<&'a [u8]> {
+        self.0.get(offset..offset + length)
+    }
+
     /// The words at `offset` and one byte later.
     #[inline(always)]
     fn load(self, offset: usize) -> Option<[u64; 2]> {
-        let bytes = self.0.get(offset..offset + 9)?;
+        let bytes = self.get(offset, 9)?;
         Some([*bytes.first_chunk()?, *bytes.last_chunk()?].map(u64::from_le_bytes))
     }
 

@@ -95,7 +95,10 @@ pub(super) fn encode<V: BitLanes, const L: usize>(
         }
         let planes = precision.clamp(0, 16);
         let (mut rest, mut rest_bits) = (word.low(planes.left(2)), planes.left(2));
-        if (live & stage.less(zero.with(3))).any() {
+        if !(!(rest | stage).equals(zero)).any() {
+            // Only negative tests, as at the top of small integers.
+            rest_bits = planes;
+        } else if (live & stage.less(zero.with(3))).any() {
             let mut front = Front::new(rest, planes, stage);
             let plain = front.first_plane.left(2) + zero.with(4);
             (rest, rest_bits) = (rest.right_by(plain), (rest_bits - plain).max(zero));

@@ -124,19 +124,25 @@ impl Reader<'_> {
         ones
     }
 
-    /// Calls `visit` with each of at most `precision` planes, and moves to the end of the block.
+    /// Moves past at most `precision` planes and returns their number. `visit` gets each, with its
+    /// distance from the top, unless it is empty and above all others.
     #[inline(always)]
     pub fn read_planes<const B: usize>(
         &mut self,
-        mut precision: usize,
-        mut visit: impl FnMut([u64; 4]),
-    ) {
-        let (mut significant, mut window) = (0, self.bytes.peek_57(self.position));
-        while significant < B && precision > 0 && self.position < self.end {
+        precision: usize,
+        mut visit: impl FnMut(usize, [u64; 4]),
+    ) -> usize {
+        // Integers often start with dozens of empty planes.
+        let empty = self.bytes.peek_64(self.position).trailing_zeros() as usize;
+        let empty = empty.min(precision).min(self.end - self.position);
+        self.position += empty;
+        let (mut done, mut significant, mut window) = (empty, 0, self.bytes.peek_57(self.position));
+        while significant < B && done < precision && self.position < self.end {
             let mut plane = self.plain::<B>(significant);
             loop {
                 // The next plane's test is near here. Loading now keeps it from waiting for the table.
                 let ahead = self.bytes.peek_57(self.position + significant);
+                let here = self.bytes.peek_57(self.position);
                 let (step, first) = (STEPS[window as usize % STEPS.len()], significant);
                 let scanned = usize::from(step.advance - step.length);
                 if significant + scanned >= B
@@ -156,15 +162,32 @@ impl Reader<'_> {
                     window = ahead >> step.advance;
                     break;
                 }
-                window = self.bytes.peek_57(self.position) | 1;
+                window = here >> step.length | 1;
             }
-            visit(plane);
-            precision -= 1;
+            visit(done, plane);
+            done += 1;
         }
-        while precision > 0 && self.position < self.end {
-            visit(self.plain::<B>(B));
-            precision -= 1;
+        // Whole planes without tests share one shift and one test of the bounds.
+        let whole = (precision - done).min((self.end - self.position) / B);
+        if let Some(bytes) = self.bytes.get(self.position / 8, whole * B / 8 + 8) {
+            let shift = self.position % 8;
+            for (index, bytes) in bytes.windows(B / 8 + 8).step_by(B / 8).enumerate() {
+                let mut plane = [0; 4];
+                for (word, bits) in plane[..words_per_plane(B)].iter_mut().enumerate() {
+                    let at = |offset: usize| {
+                        u64::from_le_bytes(*bytes[8 * word + offset..].first_chunk().unwrap())
+                    };
+                    *bits = low(at(0) >> shift | at(1) << (8 - shift), B);
+                }
+                visit(done + index, plane);
+            }
+            (self.position, done) = (self.position + whole * B, done + whole);
         }
+        while done < precision && self.position < self.end {
+            visit(done, self.plain::<B>(B));
+            done += 1;
+        }
+        done
     }
 }
 
@@ -188,12 +211,11 @@ pub(super) fn decode<const L: usize, const B: usize>(
     rows: &mut [Row<L>; B],
     lane: usize,
 ) -> usize {
-    let mut index = top;
-    reader.read_planes::<B>(
+    top - reader.read_planes::<B>(
         precision,
         #[inline(always)]
-        |plane| {
-            index -= 1;
+        |depth, plane| {
+            let index = top - 1 - depth;
             if B < 64 {
                 rows[index % B][lane] |= plane[0] << (index / B * B);
             }
@@ -201,8 +223,7 @@ pub(super) fn decode<const L: usize, const B: usize>(
                 rows[64 * word + index % 64][lane] = plane[word];
             }
         },
-    );
-    index
+    )
 }
 
 /// Passes the code of one plane to `put` in pieces. Takes and returns the number of significant
