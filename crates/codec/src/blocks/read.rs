@@ -138,6 +138,7 @@ impl<W: Pod> Blocks<'_, W> {
     ) {
         let mut cursor = Cursor::new(&self.region, self.blocks.start);
         let mut tile: Tile<W, B, L> = None;
+        let far = L > 1 && self.region.is_far::<W, B>();
         for first in (0..self.len()).step_by(L) {
             let count = L.min(self.len() - first);
             let mut run = cursor.next_run(count);
@@ -164,6 +165,9 @@ impl<W: Pod> Blocks<'_, W> {
                         run = cursor.next_run(count - done);
                     }
                 };
+            if far {
+                cursor.prefetch::<W, B>(self.values.as_ptr(), L.min(self.len() - first - count));
+            }
             visit(first..first + count, rows);
         }
     }

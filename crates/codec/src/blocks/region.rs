@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::row_offset;
+use crate::simd::prefetch;
+
 /// A row-major box of values in memory, of rank 1 to 4, whose blocks are numbered in raster order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region {
@@ -144,6 +147,12 @@ impl Region {
         })
     }
 
+    /// Whether [`Cursor::prefetch`] gains: the values are unlikely to be in a core's cache.
+    #[inline(always)]
+    pub(super) fn is_far<W, const B: usize>(&self) -> bool {
+        B >= 64 && self.step() == 1 && self.span() > (4 << 20) / size_of::<W>()
+    }
+
     #[inline(always)]
     pub(super) fn step(&self) -> isize {
         self.strides[0]
@@ -191,6 +200,7 @@ impl Run {
 }
 
 /// A position among a region's blocks.
+#[derive(Clone)]
 pub(super) struct Cursor<'a> {
     region: &'a Region,
     /// The index of the block's first value along each axis.
@@ -208,6 +218,25 @@ impl<'a> Cursor<'a> {
             }
         }
         Self { region, corner }
+    }
+
+    /// Asks for the values of the next `count` blocks of `B`. Their many short rows, each in a page
+    /// of its own, defeat the hardware's prefetcher.
+    #[inline(always)]
+    pub fn prefetch<W, const B: usize>(&self, values: *const W, mut count: usize) {
+        let (mut ahead, strides) = (self.clone(), self.region.row_strides());
+        while count > 0 {
+            let run = ahead.next_run(count);
+            for row in 0..B / 4 {
+                let start = values
+                    .wrapping_add(run.offset)
+                    .wrapping_offset(row_offset(strides, row));
+                for byte in (0..run.extent[0] * size_of::<W>()).step_by(64) {
+                    prefetch(start.cast::<u8>().wrapping_add(byte));
+                }
+            }
+            count -= run.blocks;
+        }
     }
 
     /// Moves past at most `limit` blocks, stopping at the end of a row.

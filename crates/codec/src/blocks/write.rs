@@ -153,8 +153,12 @@ impl<W: Pod> BlocksMut<'_, W> {
         assert!(B == 1 << (2 * self.rank()));
         let mut cursor = Cursor::new(&self.region, self.blocks.start);
         let mut tile: Tile<W, B, L> = None;
+        let far = L > 1 && self.region.is_far::<W, B>();
         for first in (0..self.len()).step_by(L) {
             let count = L.min(self.len() - first);
+            if far {
+                cursor.prefetch::<W, B>(self.start, count);
+            }
             let mut run = cursor.next_run(count);
             let direct =
                 run.is_whole::<B>(count.next_multiple_of(lanes)) && self.region.step() == 1;

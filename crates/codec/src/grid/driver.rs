@@ -124,6 +124,9 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
                 for (own, &exponent) in line.exponent.iter_mut().zip(&exponents[range.clone()]) {
                     *own = step_exponent::<W>(exponent) as u64;
                 }
+                if B > 4 {
+                    bytes.prefetch_after(&line.place);
+                }
                 for lane in (0..range.len()).step_by(I::Bits::LEN) {
                     fields::decode::<I::Bits, L, B>(isa, W::BITS, bytes, &mut line, lane);
                 }

@@ -23,3 +23,13 @@ pub(crate) use lanes::{BitLanes, Fetched, Isa, Lanes, Mask, ValueLanes, Word};
 pub(crate) use pair::Pair;
 pub(crate) use peekable::Peekable;
 pub(crate) use scalar::{One, Single};
+
+/// Asks for the memory at `address` ahead of its use. Any address is allowed.
+#[inline(always)]
+pub(crate) fn prefetch(#[allow(unused_variables)] address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+}

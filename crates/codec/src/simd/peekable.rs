@@ -42,6 +42,22 @@ impl<'a> Peekable<'a> {
         self.0.get(offset..offset + length)
     }
 
+    /// Asks for the bytes of the line after one whose blocks have these starts, guessing that it
+    /// follows and is as long. Lanes read too slowly for the hardware to see a stream.
+    #[inline(always)]
+    pub fn prefetch_after(self, starts: &[u64]) {
+        if let [first, .., last] = *starts {
+            let length = last.saturating_sub(first).min(1 << 17) as usize / 7;
+            for offset in (0..length).step_by(64) {
+                super::prefetch(
+                    self.0
+                        .as_ptr()
+                        .wrapping_add(last as usize / 8 + length / 16 + offset),
+                );
+            }
+        }
+    }
+
     /// The words at `offset` and one byte later.
     #[inline(always)]
     fn load(self, offset: usize) -> Option<[u64; 2]> {

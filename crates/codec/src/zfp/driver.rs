@@ -188,6 +188,9 @@ fn decode_planes<I: Isa, W: Word, const L: usize, const B: usize>(
             // Spare lanes repeat the last block, so that they are done when it is.
             let last = line.start[count - 1];
             line.start[count..].fill(last);
+            if B > 4 {
+                bytes.prefetch_after(&line.start);
+            }
 
             if B > 4 && (lanes == 1 || next.is_some()) {
                 planes::decode_singly::<I, W, L, B>(isa, format, bytes, next.as_mut(), line, count);
