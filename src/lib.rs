@@ -37,3 +37,7 @@ pub use zfarray_codec::Backend;
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/adaptive.md")]
 struct ArrayPages;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/files.md")]
+struct FilePages;

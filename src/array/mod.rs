@@ -199,6 +199,11 @@ impl<T: Element, const D: usize> Array<T, D> {
         self.cached.settled()
     }
 
+    /// Of those blocks, the segments that a flush would change.
+    pub(crate) fn settled_excerpt(&self) -> Store<T, D> {
+        self.cached.settled_excerpt()
+    }
+
     /// Decodes a box, with the latest value of each element.
     pub(crate) fn read_tile(&self, tile: &Tile<D>, out: &mut [T]) {
         self.cached.read_tile(tile, out);

@@ -29,7 +29,20 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
 
     /// The blocks as they would be after a flush: a copy, if anything is pending.
     pub fn settled(&self) -> Cow<'_, Store<T, D>> {
-        let mut store = Cow::Borrowed(self.store());
+        self.settle(Cow::Borrowed(self.store()))
+    }
+
+    /// The same as an [excerpt](Store::excerpt), which copies only what is about to change.
+    pub fn settled_excerpt(&self) -> Store<T, D> {
+        let width = line_width::<T, D>();
+        let lines = (self.written_lines()).map(|(line, ..)| line * width..(line + 1) * width);
+        let end = (!self.end_is_settled())
+            .then(|| self.layout.shape[0].saturating_sub(1) / 4..usize::MAX);
+        let excerpt = self.store().excerpt(lines.chain(end));
+        self.settle(Cow::Owned(excerpt)).into_owned()
+    }
+
+    fn settle<'s>(&self, mut store: Cow<'s, Store<T, D>>) -> Cow<'s, Store<T, D>> {
         for (line, values, dirty) in self.written_lines() {
             let first = line * line_width::<T, D>();
             write_slots(store.to_mut(), first, &mut values.to_vec(), dirty);

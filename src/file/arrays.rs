@@ -131,11 +131,11 @@ fn write_chunks<T: Element, const D: usize>(
     chunks: &mut ChunkWriter<impl Write>,
     array: &Array<T, D>,
 ) -> Result<Directory> {
-    let store = array.settled();
+    let store = array.settled_excerpt();
     let body = header::settings_body::<T, D>(store.settings(), &store.geometry().shape());
     header::write_body(chunks, &body)?;
     let mut packer = Packer::new(chunks);
-    for group in store.groups() {
+    for group in store.groups_over(array.store()) {
         packer.push(chunks, group)?;
     }
     packer.finish(chunks)

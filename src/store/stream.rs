@@ -139,9 +139,37 @@ impl<T: Element, const D: usize> Store<T, D> {
         }
     }
 
-    /// The segments with each number, one for each component.
-    pub fn groups(&self) -> impl ExactSizeIterator<Item = &[Segment<T::Scalar>]> {
-        self.segments.chunks(components::<T>())
+    /// A copy of the segments that hold these blocks. The others are left empty, so only those
+    /// blocks may be read or written.
+    pub fn excerpt(&self, blocks: impl Iterator<Item = Range<usize>>) -> Self {
+        let (settings, empty) = (
+            self.settings,
+            Segment::empty(Coding::new(self.settings.mode)),
+        );
+        let mut segments = vec![empty; self.segments.len()];
+        for blocks in blocks {
+            let blocks = blocks.start..blocks.end.min(settings.geometry.block_count());
+            for (number, _) in stretches(D, blocks, 0) {
+                let group = number * components::<T>()..(number + 1) * components::<T>();
+                if segments[group.start].blocks() == 0 {
+                    segments[group.clone()].clone_from_slice(&self.segments[group]);
+                }
+            }
+        }
+        Self { settings, segments }
+    }
+
+    /// The segments with each number, one for each component: those of this excerpt, or where it
+    /// has none, those of the store that it came from.
+    pub fn groups_over<'a>(
+        &'a self,
+        whole: &'a Self,
+    ) -> impl Iterator<Item = &'a [Segment<T::Scalar>]> {
+        let groups = self.segments.chunks(components::<T>()).enumerate();
+        groups.map(|(number, own)| match own[0].blocks() {
+            0 => &whole.segments[number * own.len()..][..own.len()],
+            _ => own,
+        })
     }
 
     /// A store of all the segments that `settings` call for.

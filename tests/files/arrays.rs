@@ -80,6 +80,20 @@ fn pending_writes_and_pushes_are_saved_as_a_flush_would_store_them() {
 }
 
 #[test]
+fn pops_and_pushes_around_the_end_of_a_segment_are_saved() {
+    for (len, pops, pushes) in (8190..8199).flat_map(|len| [(len, 0, 1), (len, 1, 0), (len, 5, 9)])
+    {
+        let mode = MODES[len % 4];
+        let mut array = Array1::<f32>::from_slice([len], &field(len), mode).unwrap();
+        (0..pops).for_each(|_| assert!(array.pop().is_some()));
+        (0..pushes).for_each(|number| array.push(number as f32));
+        let saved = bytes_of(&array);
+        array.flush();
+        assert!(saved == bytes_of(&array), "{len} {pops} {pushes}");
+    }
+}
+
+#[test]
 fn a_restarted_run_rounds_as_the_original_does() {
     let mut array =
         Array2::from_slice([50, 60], &field::<f64>(3000), Mode::Accuracy(0.01)).unwrap();
