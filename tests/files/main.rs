@@ -2,6 +2,7 @@
 
 mod arrays;
 mod atomic;
+mod compatibility;
 mod damage;
 mod slabs;
 mod streams;
