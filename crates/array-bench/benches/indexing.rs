@@ -220,17 +220,9 @@ impl<'a, T: Float, const D: usize> Case<'a, T, D> {
         cache: usize,
         mut run: impl FnMut(&mut [ZfpArray<T, D>; 2]) -> R,
     ) -> Self {
-        let (field, mut arrays) = (self.field, None);
-        let make = |_| {
-            ZfpArray::new(
-                from_fn(|axis| field.shape[axis]),
-                &field.values,
-                RATE,
-                cache,
-            )
-        };
-        // Made during the warm-up, and only if the command line selects this case.
-        let theirs = self.time(peer, || run(arrays.get_or_insert_with(|| from_fn(make))));
+        let (field, shape) = (self.field, from_fn(|axis| self.field.shape[axis]));
+        let mut arrays = from_fn(|_| ZfpArray::new(shape, &field.values, RATE, cache));
+        let theirs = self.time(peer, || run(&mut arrays));
         // A cache that holds most of a field leaves zfp next to nothing to decode.
         let is_cached = 4 * cache.next_power_of_two() > 3 * size_of_val(&field.values[..]);
         let kind = match (field.name.starts_with("waves"), is_cached) {
