@@ -11,7 +11,10 @@ mod store;
 mod tuning;
 mod window;
 
+pub mod archive;
+pub mod checkpoint;
 pub mod file;
+pub mod quality;
 pub mod settings;
 pub mod zfp;
 
@@ -41,3 +44,9 @@ struct ArrayPages;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/files.md")]
 struct FilePages;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/archives.md")]
+#[doc = include_str!("../docs/checkpoints.md")]
+#[doc = include_str!("../docs/choosing-a-bound.md")]
+struct ArchivePages;

@@ -110,7 +110,6 @@ fn read_file<T: Element, const D: usize>(
 }
 
 /// Writes an array into a file of another format.
-#[allow(dead_code)]
 pub fn write_array<T: Element, const D: usize>(
     chunks: &mut ChunkWriter<impl Write>,
     array: &Array<T, D>,
@@ -119,7 +118,6 @@ pub fn write_array<T: Element, const D: usize>(
 }
 
 /// Reads it back. Without a limit on its decoded size, the default applies.
-#[allow(dead_code)]
 pub fn read_array<T: Element, const D: usize>(
     chunks: &mut ChunkReader<impl Read>,
     limit: Option<usize>,

@@ -29,7 +29,6 @@
 
 mod arrays;
 mod atomic;
-#[allow(dead_code)]
 pub(crate) mod container;
 mod directory;
 mod header;
@@ -38,7 +37,6 @@ mod writer;
 
 use std::ops::Range;
 
-#[allow(unused_imports)]
 pub(crate) use arrays::{read_array, write_array};
 pub use atomic::write_atomically;
 pub use header::Header;

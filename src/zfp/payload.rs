@@ -56,7 +56,7 @@ fn split<T: Value>(mut blocks: BlocksMut<'_, T>, task: usize) -> Vec<BlocksMut<'
     tasks
 }
 
-pub(super) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
+pub(crate) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(length).map_err(|()| {
         let bytes = length as u128 * size_of::<T>() as u128;
         Error::new(
