@@ -5,6 +5,7 @@
 mod value;
 
 mod commands;
+mod field;
 mod packed;
 mod plain;
 mod progress;
@@ -38,6 +39,8 @@ enum Command {
     Decompress(commands::decompress::Decompress),
     Info(commands::info::Info),
     Verify(commands::verify::Verify),
+    Compare(commands::compare::Compare),
+    Sweep(commands::sweep::Sweep),
     Map(commands::map::Map),
     Zfp(commands::zfp::Zfp),
 }
@@ -67,6 +70,8 @@ impl Cli {
             Command::Decompress(command) => command.run(),
             Command::Info(command) => command.run(),
             Command::Verify(command) => command.run(),
+            Command::Compare(command) => command.run(),
+            Command::Sweep(command) => command.run(),
             Command::Map(command) => command.run(),
             Command::Zfp(command) => command.run(),
         }

@@ -95,6 +95,31 @@ pub fn runs(
     })
 }
 
+/// Boxes of at most `len` elements that follow each other in a row-major buffer.
+pub fn stretches(shape: &[usize], len: usize) -> impl Iterator<Item = Region> + use<> {
+    let slice = |axis: usize| shape[axis + 1..].iter().product::<usize>().max(1);
+    let axis = (0..shape.len())
+        .find(|&axis| slice(axis) <= len)
+        .expect("the last axis");
+    let (step, shape) = (len / slice(axis), shape.to_vec());
+    let lines = if shape.contains(&0) {
+        0
+    } else {
+        shape[..axis].iter().product()
+    };
+    (0..lines).flat_map(move |mut line| {
+        let mut region = whole(&shape);
+        for range in region[..axis].iter_mut().rev() {
+            (*range, line) = (line % range.end..line % range.end + 1, line / range.end);
+        }
+        let end = shape[axis];
+        (0..end).step_by(step).map(move |start| {
+            region[axis] = start..end.min(start + step);
+            region.clone()
+        })
+    })
+}
+
 /// The fewest elements in a piece that lets pieces follow each other in a plain file, unless that
 /// would take too much memory.
 pub fn slab_len(shape: &[usize], element_bytes: usize) -> Option<usize> {
@@ -114,6 +139,19 @@ mod tests {
         assert_eq!(coded(&[2, 3, 1, 4, 5, 6, 7]), [24, 5, 6, 7]);
         assert_eq!(coded(&[]), [1]);
         assert_eq!(coded(&[1, 0]), [0]);
+    }
+
+    #[test]
+    fn stretches_follow_each_other() {
+        for most in [1, 3, 9, 20, 45, 1000] {
+            let all =
+                stretches(&[2, 3, 5, 4], most).inspect(|stretch| assert!(len(stretch) <= most));
+            assert!(
+                all.flat_map(|stretch| runs(&whole(&[2, 3, 5, 4]), &stretch))
+                    .flatten()
+                    .eq(0..120)
+            );
+        }
     }
 
     #[test]

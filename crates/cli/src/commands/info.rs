@@ -83,6 +83,9 @@ fn facts(packed: &Packed) -> Map<String, Json> {
             ("min_exponent", json!(min_exponent)),
         ]);
     }
+    if let Details::Archive(header) = &packed.details {
+        facts.push(("tolerance", json!(header.tolerance())));
+    }
     // An f32 is shown with the digits that were typed, not those of its widening.
     let missing = packed.missing().map(|missing| match packed.value_type {
         zfp::ValueType::F32 => (missing as f32).to_string().parse().unwrap_or(missing),

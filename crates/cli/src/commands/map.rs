@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use colorous::Gradient;
 
-use crate::packed::{Packed, Unpacker};
+use crate::packed::{Format, Packed, Unpacker};
 use crate::region::Selection;
 use crate::shape::{self, PIECE_LEN, Region};
 use crate::statistics::Extremes;
@@ -50,6 +50,11 @@ impl Map {
     pub fn run(self) -> Result<()> {
         streams::check_distinct(&self.input, &self.output)?;
         let packed = Packed::open(&self.input)?;
+        anyhow::ensure!(
+            packed.format() != Format::Archive,
+            "{}: an archive has no blocks, and so no rates to map",
+            packed.name
+        );
         let mut samples = self.choose(&packed).context(packed.name.clone())?;
         let missing = packed.missing();
         with_type!(packed.value_type, T => samples.take(&mut Unpacker::<T>::new(packed)?)?);

@@ -7,7 +7,7 @@ use std::io::Seek;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use zfarray::{Mode, file, zfp};
+use zfarray::{Mode, archive, file, zfp};
 
 pub use footer::footer_bytes;
 pub use unpack::Unpacker;
@@ -28,6 +28,9 @@ pub enum Format {
     Zfa,
     /// A standard zfp stream with a full header
     Zfp,
+    /// An archive: the smallest within an error bound, checksummed, without random access
+    #[value(alias = "zfr")]
+    Archive,
 }
 
 impl Format {
@@ -35,6 +38,7 @@ impl Format {
         // The rest of a signature is left to the reader, whose message is more exact.
         match start {
             _ if start.starts_with(&file::SIGNATURE[..4]) => Some(Self::Zfa),
+            _ if start.starts_with(&archive::SIGNATURE[..4]) => Some(Self::Archive),
             [b'z', b'f', b'p', ..] => Some(Self::Zfp),
             _ => None,
         }
@@ -52,6 +56,7 @@ pub struct Limit {
 /// What only one format says.
 pub enum Details {
     Zfa(file::Header),
+    Archive(archive::Header),
     /// A stream whose header is given, rather than read, has none of its own.
     Zfp {
         header: zfp::Header,
@@ -84,13 +89,19 @@ impl Packed {
                 Some(Format::Zfa) => Ok(Details::Zfa(rewound(source, |from| {
                     file::Header::read(from)
                 })?)),
+                Some(Format::Archive) => Ok(Details::Archive(rewound(source, |from| {
+                    archive::Header::read(from)
+                })?)),
                 Some(Format::Zfp) => Ok(Details::Zfp {
                     header: zfp::Header::read(&start)?,
                     is_given: false,
                 }),
+                None if start.starts_with(&zfarray::checkpoint::SIGNATURE) => {
+                    bail!("it is a checkpoint, which only the library reads")
+                }
                 None if start.is_empty() => bail!("it is empty"),
                 None => bail!(
-                    "it is neither a .zfa file nor a zfp stream with a header; \
+                    "it is neither a .zfa file, an archive nor a zfp stream with a header; \
                      `zfarray zfp` reads streams without one"
                 ),
             }
@@ -125,6 +136,12 @@ impl Packed {
                         original,
                     )
                 }
+                Details::Archive(header) => (
+                    header.value_type,
+                    1,
+                    shape::coded(&header.shape),
+                    header.shape.clone(),
+                ),
                 Details::Zfp { header, .. } => {
                     let original = footer::original_shape(&mut source, &header.shape)?;
                     (header.value_type, 1, header.shape.clone(), original)
@@ -148,6 +165,7 @@ impl Packed {
     pub fn format(&self) -> Format {
         match self.details {
             Details::Zfa(_) => Format::Zfa,
+            Details::Archive(_) => Format::Archive,
             Details::Zfp { .. } => Format::Zfp,
         }
     }
@@ -155,6 +173,7 @@ impl Packed {
     pub fn missing(&self) -> Option<f64> {
         match &self.details {
             Details::Zfa(header) => header.missing,
+            Details::Archive(header) => header.missing,
             Details::Zfp { .. } => None,
         }
     }
@@ -168,6 +187,7 @@ impl Packed {
                 Mode::Accuracy(tolerance) => ("accuracy", Some(tolerance)),
                 other => return (other.to_string(), None),
             },
+            Details::Archive(ref header) => return (header.bound.to_string(), None),
             Details::Zfp { ref header, .. } => match header.mode {
                 zfp::Mode::Rate(rate) => ("rate", Some(rate)),
                 zfp::Mode::Precision(planes) => ("precision", Some(planes.into())),

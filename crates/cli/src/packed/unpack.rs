@@ -4,7 +4,7 @@ use std::io::BufReader;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use zfarray::{file, zfp};
+use zfarray::{archive, file, zfp};
 
 use super::{Details, Packed};
 use crate::plain::PlainOutput;
@@ -15,6 +15,7 @@ use crate::value::Value;
 
 enum Source<T: Value> {
     Zfa(file::Reader<T::Float, Input>),
+    Archive(archive::Reader<Input>),
     Zfp(zfp::Reader<BufReader<Input>>),
 }
 
@@ -31,6 +32,7 @@ impl<T: Value> Unpacker<T> {
     pub fn new(packed: Packed) -> Result<Self> {
         let source = match packed.details {
             Details::Zfa(_) => file::Reader::of_scalars(packed.source).map(Source::Zfa),
+            Details::Archive(_) => archive::Reader::new(packed.source).map(Source::Archive),
             Details::Zfp { header, is_given } => {
                 let decoder = match is_given {
                     true => zfp::Decoder::new().without_header(header),
@@ -48,12 +50,15 @@ impl<T: Value> Unpacker<T> {
     }
 
     /// The pieces, in the order in which they must be read.
-    pub fn pieces(&self, len: usize) -> Result<impl Iterator<Item = Region> + use<T>> {
-        file::pieces(&self.shape, len).context(self.name.clone())
+    pub fn pieces(&self, len: usize) -> Result<Box<dyn Iterator<Item = Region>>> {
+        Ok(match self.source {
+            Source::Archive(_) => Box::new(shape::stretches(&self.shape, len)),
+            _ => Box::new(file::pieces(&self.shape, len).context(self.name.clone())?),
+        })
     }
 
     /// Decodes at least the `wanted` part of the next piece, and returns the box that `values` then
-    /// holds. A zfp stream can skip nothing.
+    /// holds. A zfp stream or an archive can skip nothing.
     pub fn read(
         &mut self,
         piece: &[Range<usize>],
@@ -63,11 +68,12 @@ impl<T: Value> Unpacker<T> {
         let held = match (&self.source, wanted) {
             (Source::Zfa(_), Some(wanted)) => wanted,
             (Source::Zfa(_), None) => vec![0..0; piece.len()],
-            (Source::Zfp(_), _) => piece.to_vec(),
+            (Source::Zfp(_) | Source::Archive(_), _) => piece.to_vec(),
         };
         values.resize(shape::len(&held) * self.components, T::zeroed());
         let read = match &mut self.source {
             Source::Zfa(reader) => reader.read_into(&held, bytemuck::cast_slice_mut(values)),
+            Source::Archive(reader) => reader.read::<T::Float>(bytemuck::cast_slice_mut(values)),
             Source::Zfp(reader) => reader.read_piece(piece, values),
         };
         read.with_context(|| self.name.clone()).map(|()| held)
@@ -76,7 +82,7 @@ impl<T: Value> Unpacker<T> {
     /// Decodes the next piece, which is one block, and returns its length in bits.
     pub fn read_block(&mut self, block: &[Range<usize>], values: &mut Vec<T>) -> Result<u64> {
         let before = match &self.source {
-            Source::Zfa(_) => 0,
+            Source::Zfa(_) | Source::Archive(_) => 0,
             Source::Zfp(reader) => reader.bits_read(),
         };
         self.read(block, Some(block.to_vec()), values)?;
@@ -85,12 +91,13 @@ impl<T: Value> Unpacker<T> {
                 let origin: Vec<_> = block.iter().map(|range| range.start).collect();
                 Ok(reader.block_bits(&origin).context(self.name.clone())? as u64)
             }
+            Source::Archive(_) => anyhow::bail!("{}: an archive has no blocks", self.name),
             Source::Zfp(reader) => Ok(reader.bits_read() - before),
         }
     }
 
     /// Checks all that the format allows: each checksum of a file, or that a stream is long enough.
-    pub fn verify(&mut self) -> Result<()> {
+    pub fn verify(mut self) -> Result<()> {
         if let Source::Zfa(reader) = &mut self.source {
             return reader.verify().context(self.name.clone());
         }
@@ -100,7 +107,10 @@ impl<T: Value> Unpacker<T> {
             self.read(&piece, None, &mut values)?;
             bar.inc(self.bytes_of(&piece));
         }
-        Ok(())
+        match self.source {
+            Source::Archive(reader) => reader.finish().context(self.name),
+            _ => Ok(()),
+        }
     }
 
     fn bytes_of(&self, region: &[Range<usize>]) -> u64 {

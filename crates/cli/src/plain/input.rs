@@ -168,10 +168,29 @@ impl PlainInput {
         &mut self,
         action: &'static str,
         piece_len: usize,
-        mut visit: impl FnMut(&[Range<usize>], &[T]) -> Result<()> + Send,
+        visit: impl FnMut(&[Range<usize>], &[T]) -> Result<()> + Send,
     ) -> Result<()> {
         let piece_len = self.piece_len(piece_len)?;
         let pieces = zfarray::file::pieces(&self.shape, piece_len).context(self.name.clone())?;
+        self.visit(action, pieces, visit)
+    }
+
+    /// Calls `visit` with all the values in row-major order, some at a time.
+    pub fn for_each_stretch<T: Value>(
+        &mut self,
+        action: &'static str,
+        mut visit: impl FnMut(&[T]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let stretches = shape::stretches(&self.shape, shape::PIECE_LEN);
+        self.visit(action, stretches, |_, values| visit(values))
+    }
+
+    fn visit<T: Value>(
+        &mut self,
+        action: &'static str,
+        pieces: impl Iterator<Item = shape::Region>,
+        mut visit: impl FnMut(&[Range<usize>], &[T]) -> Result<()> + Send,
+    ) -> Result<()> {
         let bar = progress::start(action, self.bytes());
         let (mut current, mut values, mut ahead) = (None::<Vec<_>>, Vec::new(), Vec::new());
         for next in pieces.map(Some).chain([None]) {

@@ -33,7 +33,7 @@ pub fn fit<T: Value>(input: &mut PlainInput, mut plan: Plan, bytes: u64) -> Resu
         return Ok(plan);
     }
     let found = match plan.format {
-        Format::Zfa => fit_tolerance::<T>(input, plan, bytes)?,
+        Format::Zfa | Format::Archive => fit_tolerance::<T>(input, plan, bytes)?,
         Format::Zfp => fit_rate::<T>(input, plan, bytes),
     };
     match found {

@@ -1,5 +1,6 @@
 //! `zfarray compress`.
 
+mod archive;
 mod budget;
 mod encode;
 
@@ -23,7 +24,7 @@ pub struct Compress {
     /// An .npy file, or raw values with --type and --shape; - for standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// A .zfa file or a .zfp stream; - for standard output
+    /// A .zfa file, a .zfp stream or a .zfr archive; - for standard output
     #[arg(value_name = "OUT")]
     output: PathBuf,
     /// A fill value, which is kept exactly and costs its neighbours nothing
@@ -32,6 +33,12 @@ pub struct Compress {
     /// The format of OUT [default: by its extension; zfa for -]
     #[arg(long)]
     format: Option<Format>,
+    /// Write an archive: the smallest file within an error bound, without random access
+    #[arg(long, conflicts_with = "format")]
+    archive: bool,
+    /// With both --accuracy and --relative, keep the looser rather than the tighter
+    #[arg(long, requires_all = ["accuracy", "relative"])]
+    either: bool,
     /// Print nothing, and skip measuring the error
     #[arg(short, long)]
     quiet: bool,
@@ -42,14 +49,17 @@ pub struct Compress {
 }
 
 #[derive(clap::Args)]
-#[group(required = true, multiple = false)]
-#[command(next_help_heading = "Mode (choose one)")]
+#[group(required = true, multiple = true)]
+#[command(
+    next_help_heading = "Mode (choose one; an archive also takes --accuracy with --relative)"
+)]
+#[command(group = clap::ArgGroup::new("alone").conflicts_with_all(["accuracy", "relative"]))]
 struct Target {
     /// A fixed size, in bits per value
-    #[arg(long, value_name = "BITS", allow_hyphen_values = true)]
+    #[arg(long, group = "alone", value_name = "BITS", allow_hyphen_values = true)]
     rate: Option<f64>,
     /// Keep this many bit planes of each block, 1 to 64
-    #[arg(long, value_name = "PLANES")]
+    #[arg(long, group = "alone", value_name = "PLANES")]
     precision: Option<u32>,
     /// No value is off by more than this
     #[arg(long, value_name = "TOLERANCE", value_parser = parse_positive, allow_hyphen_values = true)]
@@ -58,11 +68,20 @@ struct Target {
     #[arg(long, value_name = "FRACTION", value_parser = parse_positive, allow_hyphen_values = true)]
     relative: Option<f64>,
     /// Keep every bit
-    #[arg(long)]
+    #[arg(long, group = "alone")]
     lossless: bool,
     /// The least error in a file of at most this size, such as 250000, 2MB or 512KiB
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, group = "alone", value_name = "SIZE", value_parser = parse_size)]
     budget: Option<u64>,
+    /// No value is off by more than this fraction of itself (archives only)
+    #[arg(long, group = "alone", value_name = "FRACTION", value_parser = parse_positive, allow_hyphen_values = true)]
+    pointwise: Option<f64>,
+    /// The root mean square error is at most this (archives only)
+    #[arg(long, group = "alone", value_name = "ERROR", value_parser = parse_positive, allow_hyphen_values = true)]
+    rmse: Option<f64>,
+    /// The peak signal-to-noise ratio is at least this (archives only)
+    #[arg(long, group = "alone", value_name = "DECIBELS", value_parser = parse_positive, allow_hyphen_values = true)]
+    psnr: Option<f64>,
 }
 
 impl Compress {
@@ -72,12 +91,17 @@ impl Compress {
         let format = self.format()?;
         let mut input = PlainInput::open(&self.input, &self.raw)?;
         let missing = self.check(&input, format).context(input.name.clone())?;
-        let (plan, largest_error, bytes) = streams::write_output(&self.output, |output| {
+        let (mode, largest_error, bytes) = streams::write_output(&self.output, |output| {
             with_type!(input.value_type(), T => {
-                let plan = self.plan::<T>(&mut input, format, missing)?;
                 let mut sink = streams::Counter::new(output);
+                if format == Format::Archive {
+                    let bound = self.target.bound(self.either)?;
+                    let error = archive::encode::<T>(&mut input, bound, missing, &mut sink, !self.quiet)?;
+                    return Ok((bound.to_string(), error, sink.bytes));
+                }
+                let plan = self.plan::<T>(&mut input, format, missing)?;
                 let error = plan.encode::<T>(&mut input, &mut sink, !self.quiet)?;
-                Ok((plan, error, sink.bytes))
+                Ok((plan.mode.to_string(), error, sink.bytes))
             })
         })?;
         if self.quiet {
@@ -89,26 +113,36 @@ impl Compress {
             general(input.bytes() as f64 / bytes as f64, 4),
             general(8.0 * bytes as f64 / input.len().max(1) as f64, 4),
             general(largest_error, 6),
-            plan.mode,
+            mode,
         );
         streams::report(Some(&self.output), summary)
     }
 
     fn format(&self) -> Result<Format> {
         let named = match &*streams::extension(&self.output) {
+            "zfa" | "zfp" if self.archive => bail!(
+                "{}: that is not the name of an archive; use .zfr",
+                self.output.display()
+            ),
+            "zfr" => Some(Format::Archive),
+            _ if self.archive => Some(Format::Archive),
             "zfa" => Some(Format::Zfa),
             "zfp" => Some(Format::Zfp),
             _ => streams::is_standard(&self.output).then_some(Format::Zfa),
         };
         self.format.or(named).with_context(|| {
             let name = self.output.display();
-            format!("{name}: the name must end in .zfa or .zfp, or else give --format")
+            format!("{name}: the name must end in .zfa, .zfp or .zfr, or else give --format")
         })
     }
 
     /// Refuses what the format cannot do, and returns the fill value as the input's type holds it.
     fn check(&self, input: &PlainInput, format: Format) -> Result<Option<f64>> {
         let (value_type, target) = (input.value_type(), &self.target);
+        ensure!(
+            format == Format::Archive || !target.needs_archive(),
+            "only an archive keeps that bound; add --archive"
+        );
         if !is_float(value_type) {
             ensure!(
                 format == Format::Zfp,
