@@ -7,8 +7,9 @@ mod seal;
 use std::io::Cursor;
 
 use bytemuck::cast_slice;
+use zfarray::checkpoint::Checkpoint;
 use zfarray::zfp::{self, ValueType};
-use zfarray::{Array, Element, Float, file};
+use zfarray::{Array, Element, Float, archive, file};
 
 /// Small, so that each input is quick.
 const LIMIT: usize = 1 << 18;
@@ -25,6 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             _ => drop(random_reads::<f64>(bytes)),
         }
     }
+    drop((packed::<f32>(bytes), packed::<f64>(bytes), checkpoint(bytes)));
     if let Ok(header) = zfp::Header::read(bytes) {
         match (header.value_type, header.shape.len()) {
             (ValueType::F64, 1) => array_stream::<f64, 1>(bytes),
@@ -70,6 +72,30 @@ fn array_file<T: Element, const D: usize>(bytes: &[u8]) {
     array.write_to(&mut again).unwrap();
     array.flush();
     assert_same(&Array::<T, D>::read_from(&again[..]).unwrap().to_vec(), &array.to_vec());
+}
+
+fn packed<T: Float>(bytes: &[u8]) -> zfarray::Result<()> {
+    let (values, shape) = archive::decompress_with_limit::<T>(bytes, LIMIT)?;
+    let mut reader = archive::Reader::new(bytes).unwrap();
+    let mut pieces = vec![T::zero(); values.len()];
+    for piece in pieces.chunks_mut(1000) {
+        reader.read(piece).unwrap();
+    }
+    assert_same(&pieces, &values);
+    let again = archive::compress(&values, &shape, archive::Bound::Exact).unwrap();
+    assert_same(&archive::decompress::<T>(&again).unwrap().0, &values);
+    Ok(())
+}
+
+fn checkpoint(bytes: &[u8]) -> zfarray::Result<()> {
+    let mut file = Checkpoint::new(Cursor::new(bytes))?;
+    file.set_limit(LIMIT);
+    for variable in file.variables().cloned().collect::<Vec<_>>() {
+        let name = &variable.name;
+        drop((file.read::<f32>(name), file.read::<f64>(name)));
+        drop(file.read_array::<f32, 2>(name));
+    }
+    file.verify()
 }
 
 fn stream<T: zfp::Value>(bytes: &[u8]) -> zfarray::Result<Vec<T>> {

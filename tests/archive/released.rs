@@ -22,7 +22,7 @@ const ARCHIVES: [(&str, f64, Bound, u32); 5] = [
 
 fn path(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/archive/version-1")
+        .join("tests/archive/version1")
         .join(name)
 }
 
