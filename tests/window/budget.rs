@@ -82,6 +82,7 @@ fn a_flushed_small_array_is_smaller_than_its_vec() {
     let mut a = Array1::<f64>::zeros([100], Mode::Rate(16.0)).unwrap();
     (0..100).for_each(|i| a[i] = (i as f64).sqrt());
     a.flush();
+    println!("{} bytes", a.memory().total());
     assert!(a.memory().total() < 800, "{:?}", a.memory());
 }
 
