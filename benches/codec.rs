@@ -206,6 +206,7 @@ impl Bench {
             &[52, 52, 56, 56],
         ] {
             let field = fields::generated::<f64>(shape);
+            // Variable-rate streams decompress on one thread.
             for (mode, ways) in [(Mode::Rate(16.0), 2), (Mode::Accuracy(1e-4), 1)] {
                 let case = format!("{}/{}", field.name, label(mode));
                 let [one, two] = pools.each_ref().map(|pool| {
@@ -223,8 +224,11 @@ impl Bench {
                     .enumerate()
                     .take(ways)
                 {
-                    self.summary
-                        .add(&format!("two threads, {name}"), &case, one[way] / two[way]);
+                    self.summary.add(
+                        &format!("two threads, {}", label(mode)),
+                        &format!("{name} {case}"),
+                        one[way] / two[way],
+                    );
                 }
             }
         }

@@ -1,4 +1,15 @@
 //! Compressed floating-point arrays that replace `Vec`.
+//!
+//! | to | start at |
+//! |---|---|
+//! | hold a field compressed, and index it | [`Array`], [`Mode`] |
+//! | compute on whole arrays, in parallel | [`Zip`], [`Stencil`] |
+//! | save and load arrays | [`mod@file`] |
+//! | exchange data with zfp | [`zfp`] |
+//! | store the fewest bytes within an error bound | [`archive`], [`checkpoint`] |
+//! | measure errors, and choose a bound | [`quality`] |
+//!
+//! The manual is in the repository's `docs` directory.
 
 mod array;
 mod cache;
@@ -50,3 +61,8 @@ struct FilePages;
 #[doc = include_str!("../docs/checkpoints.md")]
 #[doc = include_str!("../docs/choosing-a-bound.md")]
 struct ArchivePages;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/zfp-streams.md")]
+struct FrontPages;
