@@ -49,10 +49,13 @@ fn measure<const D: usize>(
         let load = run("load", &mut || drop(Array::<f64, D>::load(&path).unwrap()));
         let read = run("read", &mut || drop(fs::read(&path).unwrap()));
 
-        let (mut reader, mut step) = (file::Reader::<f64>::open(&path).unwrap(), 0);
+        let (mut reader, mut step) = (file::Reader::<f64>::open(&path).unwrap(), 0_u64);
         let get = time(criterion, &group, "random get", 1000, || {
-            step += 1_000_003;
-            reader.get(&shape.map(|length| step % length)).unwrap()
+            let index = shape.map(|length| {
+                step = step.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                (step >> 32) as usize % length
+            });
+            reader.get(&index).unwrap()
         });
         rows += &format!(
             "| {group} | {} | {:.2} | {:.2} | {:.2} | {:.1} | {get:.0} |\n",

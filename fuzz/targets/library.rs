@@ -26,7 +26,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             _ => drop(random_reads::<f64>(bytes)),
         }
     }
-    drop((packed::<f32>(bytes), packed::<f64>(bytes), checkpoint(bytes)));
+    drop((
+        packed::<f32>(bytes),
+        packed::<f64>(bytes),
+        checkpoint(bytes),
+    ));
     if let Ok(header) = zfp::Header::read(bytes) {
         match (header.value_type, header.shape.len()) {
             (ValueType::F64, 1) => array_stream::<f64, 1>(bytes),
@@ -66,12 +70,17 @@ fn array_file<T: Element, const D: usize>(bytes: &[u8]) {
     }
     if let Some(&last) = values.last() {
         array.set([0; D], last);
-        array.resize(array.shape().map(|length| length + 1), last).unwrap();
+        array
+            .resize(array.shape().map(|length| length + 1), last)
+            .unwrap();
     }
     let mut again = Vec::new();
     array.write_to(&mut again).unwrap();
     array.flush();
-    assert_same(&Array::<T, D>::read_from(&again[..]).unwrap().to_vec(), &array.to_vec());
+    assert_same(
+        &Array::<T, D>::read_from(&again[..]).unwrap().to_vec(),
+        &array.to_vec(),
+    );
 }
 
 fn packed<T: Float>(bytes: &[u8]) -> zfarray::Result<()> {
@@ -101,13 +110,19 @@ fn checkpoint(bytes: &[u8]) -> zfarray::Result<()> {
 fn stream<T: zfp::Value>(bytes: &[u8]) -> zfarray::Result<Vec<T>> {
     let (values, _) = zfp::Decoder::new().limit(LIMIT).decompress::<T>(bytes)?;
     let mut slab = vec![T::zeroed(); values.len()];
-    zfp::Decoder::new().reader(bytes).unwrap().read(&mut slab).unwrap();
+    zfp::Decoder::new()
+        .reader(bytes)
+        .unwrap()
+        .read(&mut slab)
+        .unwrap();
     assert_same(&slab, &values);
     Ok(values)
 }
 
 fn array_stream<T: Float + zfp::Value, const D: usize>(bytes: &[u8]) {
-    let array = zfp::Decoder::new().limit(LIMIT).decompress_array::<T, D>(bytes, None);
+    let array = zfp::Decoder::new()
+        .limit(LIMIT)
+        .decompress_array::<T, D>(bytes, None);
     let Ok(values) = stream::<T>(bytes) else {
         return assert!(array.is_err());
     };

@@ -4,6 +4,7 @@ mod archive;
 mod budget;
 mod encode;
 
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -93,15 +94,17 @@ impl Compress {
         let missing = self.check(&input, format).context(input.name.clone())?;
         let (mode, largest_error, bytes) = streams::write_output(&self.output, |output| {
             with_type!(input.value_type(), T => {
-                let mut sink = streams::Counter::new(output);
-                if format == Format::Archive {
+                let mut sink = streams::Counter::new(BufWriter::with_capacity(1 << 20, output));
+                let (mode, error) = if format == Format::Archive {
                     let bound = self.target.bound(self.either)?;
                     let error = archive::encode::<T>(&mut input, bound, missing, &mut sink, !self.quiet)?;
-                    return Ok((bound.to_string(), error, sink.bytes));
-                }
-                let plan = self.plan::<T>(&mut input, format, missing)?;
-                let error = plan.encode::<T>(&mut input, &mut sink, !self.quiet)?;
-                Ok((plan.mode.to_string(), error, sink.bytes))
+                    (bound.to_string(), error)
+                } else {
+                    let plan = self.plan::<T>(&mut input, format, missing)?;
+                    (plan.mode.to_string(), plan.encode::<T>(&mut input, &mut sink, !self.quiet)?)
+                };
+                sink.flush()?;
+                Ok((mode, error, sink.bytes))
             })
         })?;
         if self.quiet {
