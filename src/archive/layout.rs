@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::shape::Tile;
 
-/// The most values in a chunk that is written, and in one that is read.
+/// About the most values in a chunk that is written, and the most in one that is read.
 const CHUNK: usize = 1 << 20;
 const MAX_CHUNK: usize = 1 << 22;
 /// The most values in a band.
@@ -29,6 +29,12 @@ fn four_axes(lengths: &[usize]) -> [usize; 4] {
     [kept.product(), z, y, x]
 }
 
+/// A length up to a quarter longer that stays odd when it is halved a few times. An even one leaves
+/// its last slice to be extrapolated, which nearly doubles the size of very smooth fields.
+fn halving_well(length: usize) -> usize {
+    (length - 1).next_multiple_of(1 << (length / 4).clamp(1, 32).ilog2()) + 1
+}
+
 impl Layout {
     pub fn new(shape: &[usize]) -> Self {
         let shape = four_axes(shape);
@@ -39,7 +45,8 @@ impl Layout {
             };
         }
         let slice = |axis: usize| shape[axis + 1..].iter().product::<usize>();
-        let mut chunk: [usize; 4] = from_fn(|axis| (BAND / slice(axis)).clamp(1, shape[axis]));
+        let mut chunk: [usize; 4] =
+            from_fn(|axis| (BAND / 4 * 3 / slice(axis)).clamp(1, shape[axis]));
         while chunk.iter().product::<usize>() > CHUNK {
             // Near-cubes predict best, and long rows run fastest.
             let size = |&axis: &usize| if axis == 3 { chunk[3] / 8 } else { chunk[axis] };
@@ -47,10 +54,8 @@ impl Layout {
             chunk[axis] = chunk[axis].div_ceil(2);
         }
         let even = |axis: usize| shape[axis].div_ceil(shape[axis].div_ceil(chunk[axis]));
-        Self {
-            shape,
-            chunk: from_fn(even),
-        }
+        let chunk = from_fn(|axis| halving_well(even(axis)).min(shape[axis]));
+        Self { shape, chunk }
     }
 
     /// A stored layout, if reading it takes bounded memory. The shape must be a valid one.
@@ -147,7 +152,7 @@ mod tests {
         for shape in shapes {
             let layout = Layout::new(shape);
             assert_eq!(Layout::checked(shape, layout.chunk), Some(layout));
-            assert!(layout.chunk.iter().product::<usize>() <= CHUNK);
+            assert!(layout.chunk.iter().product::<usize>() <= 2 * CHUNK);
             let mut next = 0;
             for band in (0..layout.bands()).map(|number| layout.band(number)) {
                 assert_eq!(layout.whole().offset(band.origin), next);
