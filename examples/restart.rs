@@ -75,8 +75,11 @@ impl Solver {
 
     /// Runs to convergence, and returns the iterations since the very start.
     fn solve(&mut self) -> usize {
+        if self.sub_steps % 2 == 1 {
+            self.sub_step();
+        }
         while self.sub_step().max(self.sub_step()) > CONVERGED {}
-        self.sub_steps.div_ceil(2)
+        self.sub_steps / 2
     }
 
     /// The source defines the problem, so it is exact, and is written only once.

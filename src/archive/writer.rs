@@ -149,7 +149,8 @@ impl Encoder {
 ///     reader.read(&mut row)?;
 ///     assert!((row[500] - expected as f32).abs() <= 0.01);
 /// }
-/// # reader.finish()
+/// reader.finish()?;
+/// # Ok::<(), zfarray::Error>(())
 /// ```
 pub struct Writer<T, W> {
     chunks: ChunkWriter<W>,
