@@ -19,6 +19,7 @@ use zfarray::zfp::{self, Mode};
 #[repr(C, align(64))]
 struct State([u8; 64]);
 
+#[allow(clippy::duplicated_attributes, reason = "three libraries of one kind")]
 #[link(name = "ippdc", kind = "static")]
 #[link(name = "ipps", kind = "static")]
 #[link(name = "ippcore", kind = "static")]
