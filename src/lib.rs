@@ -15,6 +15,7 @@ mod array;
 mod cache;
 mod element;
 mod error;
+mod exponent;
 mod kernels;
 mod mode;
 mod shape;

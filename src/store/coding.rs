@@ -5,8 +5,9 @@
 //! That is the whole proof of the bound, and the reason that a step may not exceed the tolerance.
 //! The one exception is a first rounding to nearest, which errs by only half a step.
 
-use zfarray_codec::Params;
+use zfarray_codec::{Params, scramble};
 
+use crate::exponent::floor_log2;
 use crate::mode::{Mode, bits_per_block};
 
 /// Why blocks are being encoded, which decides how their values are rounded.
@@ -123,19 +124,7 @@ impl Coder {
     }
 }
 
-/// Exact for every positive, finite number, subnormals included.
-#[inline]
-pub fn floor_log2(number: f64) -> i16 {
-    match number.to_bits() >> 52 {
-        0 => number.to_bits().ilog2() as i16 - 1074,
-        biased => biased as i16 - 1023,
-    }
-}
-
 /// Number `counter` of the SplitMix64 sequence that starts at `seed`.
 pub fn mix(seed: u64, counter: u64) -> u64 {
-    let state = seed.wrapping_add(counter.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    state ^ state >> 31
+    scramble(seed.wrapping_add(counter.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }

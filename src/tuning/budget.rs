@@ -11,11 +11,11 @@ use crate::array::Array;
 use crate::element::sealed::Sealed;
 use crate::element::{Element, components};
 use crate::error::{Error, Result};
+use crate::exponent::{FINEST, floor_log2, power_of_two};
 use crate::mode::Mode;
-use crate::store::{BlockError, ReadBlocks, Store, WriteBlocks, floor_log2};
+use crate::store::{BlockError, ReadBlocks, Store, WriteBlocks};
 
-/// The exponents of the smallest and the largest power of two.
-const FINEST: i32 = -1074;
+/// The exponent of the largest power of two.
 const COARSEST: i32 = 1023;
 
 /// A measure of the error over a whole array.
@@ -81,13 +81,6 @@ impl<T: Element, const D: usize> Array<T, D> {
             Norm::Rms => (error.squares / error.values.max(1) as f64).sqrt() * scale,
         })
     }
-}
-
-fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(match exponent.max(FINEST) {
-        subnormal @ ..-1022 => 1 << (subnormal - FINEST),
-        normal => ((normal + 1023) as u64) << 52,
-    })
 }
 
 fn accuracy(exponent: i32) -> Mode {

@@ -1,9 +1,9 @@
 //! zfp's compression modes, and the coder that each selects.
 
-use num_traits::Float;
 use zfarray_codec::{Params, ZfpCoder};
 
 use super::Value;
+use crate::exponent::{floor_log2, power_of_two};
 use crate::{Error, Result};
 
 /// The longest block that a header can describe.
@@ -53,8 +53,7 @@ impl Mode {
             Self::Precision(planes) => Params::precision(planes),
             Self::Accuracy(0.0) => Params::UNLIMITED,
             Self::Accuracy(tolerance) if tolerance > 0.0 && tolerance.is_finite() => {
-                let (mantissa, exponent, _) = tolerance.integer_decode();
-                Params::accuracy(mantissa.ilog2() as i32 + i32::from(exponent))
+                Params::accuracy(floor_log2(tolerance).into())
             }
             Self::Accuracy(tolerance) => {
                 return Err(Error::invalid(format!(
@@ -102,10 +101,7 @@ impl Mode {
         let simple = [
             Self::Rate(f64::from(max_bits) / f64::from(1 << (2 * rank))),
             Self::Reversible,
-            // In two steps, since the inverse of the smallest powers overflows.
-            Self::Accuracy(
-                2f64.powi(min_exponent / 2) * 2f64.powi(min_exponent - min_exponent / 2),
-            ),
+            Self::Accuracy(power_of_two(min_exponent.min(f64::MAX_EXP - 1))),
             Self::Precision(max_precision),
         ];
         let same = |mode: &Self| {

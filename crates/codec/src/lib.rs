@@ -21,7 +21,7 @@ mod zfp;
 
 pub use bits::append_bits;
 pub use blocks::{Blocks, BlocksMut, Region, pad_block};
-pub use grid::{GridCoder, Rounding};
+pub use grid::{GridCoder, Rounding, scramble};
 pub use scalar::Scalar;
 pub use simd::Backend;
 pub use zfp::{Params, ZfpCoder};

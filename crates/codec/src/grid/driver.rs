@@ -1,8 +1,8 @@
 //! Runs the stages of the grid coder over a range of blocks, a line at a time.
 
-use super::Rounding;
 use super::fields::{self, Line};
 use super::transform::{self, step_exponent};
+use super::{Rounding, scramble};
 use crate::blocks::{Blocks, BlocksMut};
 use crate::cube::for_blocks;
 use crate::simd::{Isa, Lanes, Peekable, Task, Word};
@@ -24,14 +24,6 @@ impl<W: Word> Task for Encode<'_, '_, W> {
     }
 }
 
-/// The finaliser of SplitMix64.
-#[inline(always)]
-fn mix(word: u64) -> u64 {
-    let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    word ^ word >> 31
-}
-
 #[inline(never)]
 fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'_, '_, W>) {
     let Encode {
@@ -46,7 +38,7 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
     let lanes = <W::Lanes<I>>::LEN;
     let first_counter = match rounding {
         Rounding::Nearest => None,
-        Rounding::Stochastic { key } => Some(mix(key).wrapping_add(first_block)),
+        Rounding::Stochastic { key } => Some(scramble(key).wrapping_add(first_block)),
     };
     blocks.for_each_line::<B, L>(lanes, |range, rows| {
         let unfit = isa.run(
@@ -57,7 +49,7 @@ fn encode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: Encode<'
                 }
                 if let Some(counter) = first_counter {
                     for (lane, seed) in line.seed.iter_mut().enumerate() {
-                        *seed = mix(counter.wrapping_add((range.start + lane) as u64));
+                        *seed = scramble(counter.wrapping_add((range.start + lane) as u64));
                     }
                 }
                 let mut unfit = false;

@@ -31,6 +31,14 @@ pub enum Rounding {
     },
 }
 
+/// The finaliser of SplitMix64, which turns a counter into a key for [`Rounding::Stochastic`].
+#[inline(always)]
+pub fn scramble(word: u64) -> u64 {
+    let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ word >> 31
+}
+
 /// Codes blocks of floats of one rank, each on a grid of step `2^exponent`.
 ///
 /// The exponents are not stored in the blocks. One beyond the type's range acts as the nearest

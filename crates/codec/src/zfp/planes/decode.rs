@@ -12,8 +12,7 @@ use crate::simd::{BitLanes, Mask};
 use crate::streams::Source;
 use crate::zfp::header::Header;
 use crate::zfp::line::Line;
-
-const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
+use crate::zfp::transpose::ODD_BITS;
 
 /// A note holds a count of significant coefficients in this many low bits. Above them is the
 /// plane's position or, in 2-D, its first bits. There is one before each plane with a test, and one
