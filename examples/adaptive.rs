@@ -4,17 +4,21 @@
 //! cargo run --release --example adaptive -- field.npy --rate 8 --out target/adaptive
 //! ```
 
-use std::error::Error;
+#[path = "common/picture.rs"]
+mod picture;
+#[path = "common/process.rs"]
+mod process;
+
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter};
-use std::path::{Path, PathBuf};
+use std::io::BufReader;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use colorous::Gradient;
 use zfarray::{Array, Float, Mode, Norm};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use picture::{Panel, extent};
+use process::Result;
 
 /// Compares uniform and adaptive storage at equal size, and writes PNGs of the field, the rate map
 /// and both errors. Pictures show the middle plane of the last two axes, with its first row at
@@ -39,13 +43,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match run(&Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("adaptive: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    process::exit_code(run(&Options::parse()))
 }
 
 fn run(options: &Options) -> Result<()> {
@@ -128,9 +126,14 @@ fn compare<T: Float, const D: usize>(
 
     fs::create_dir_all(&options.out)?;
     let plane = Plane::middle(shape);
-    let draw = |name: &str, pixels: &[f64], range: [f64; 2], gradient| -> Result<()> {
+    let draw = |name: &str, values: &[f64], range: [f64; 2], gradient| -> Result<()> {
         let path = options.out.join(name).with_extension("png");
-        plane.write(&path, pixels, range, gradient)?;
+        let panel = Panel {
+            values,
+            range,
+            gradient,
+        };
+        picture::write(&path, plane.width, &[panel])?;
         println!(
             "{}: from {:.3e} to {:.3e}",
             path.display(),
@@ -161,11 +164,6 @@ fn compare<T: Float, const D: usize>(
         draw(name, &brightened, [0.0, largest], colorous::INFERNO)?;
     }
     Ok(())
-}
-
-/// The least and the greatest value that is not NaN.
-fn extent(values: &[f64]) -> [f64; 2] {
-    [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick))
 }
 
 /// The part of an array that is drawn. A 1-D array is folded into rows.
@@ -200,36 +198,5 @@ impl<const D: usize> Plane<D> {
             if flat == 0 { value_at(index) } else { f64::NAN }
         };
         (0..self.height * self.width).map(pixel).collect()
-    }
-
-    fn write(
-        &self,
-        path: &Path,
-        pixels: &[f64],
-        [low, high]: [f64; 2],
-        gradient: Gradient,
-    ) -> Result<()> {
-        let colour = |value: f64| match value.is_nan() {
-            true => [128; 3],
-            false if high == low => gradient.eval_continuous(0.0).into_array(),
-            false => gradient
-                .eval_continuous((value - low) / (high - low))
-                .into_array(),
-        };
-        let zoom = (512 / self.width.max(self.height)).max(1);
-        let (height, width) = (zoom * self.height, zoom * self.width);
-        let source = |at: usize| {
-            let row = self.height - 1 - at / width / zoom;
-            pixels[row * self.width + at % width / zoom]
-        };
-        let bytes: Vec<u8> = (0..height * width)
-            .flat_map(|at| colour(source(at)))
-            .collect();
-        let file = BufWriter::new(File::create(path)?);
-        let mut encoder = png::Encoder::new(file, width.try_into()?, height.try_into()?);
-        encoder.set_color(png::ColorType::Rgb);
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(&bytes)?;
-        Ok(writer.finish()?)
     }
 }

@@ -6,7 +6,9 @@
 //! cargo run --release --example heat -- --initial field.npy --rate 12
 //! ```
 
-use std::error::Error;
+#[path = "common/process.rs"]
+mod process;
+
 use std::fs::File;
 use std::io::BufReader;
 use std::ops::{Index, IndexMut};
@@ -17,7 +19,7 @@ use std::time::{Duration, Instant};
 use clap::{Parser, ValueEnum};
 use zfarray::{Array3, Edge, Mode, Stencil};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use process::{Result, peak_memory};
 
 /// The diffusion number. The scheme is stable up to 1/6.
 const ALPHA: f64 = 0.125;
@@ -192,12 +194,6 @@ fn errors(exact: &[f64], array: &Array3<f64>) -> [f64; 2] {
     [largest, (squares / exact.len() as f64).sqrt()].map(|error| error / range)
 }
 
-fn peak_memory() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let peak = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(peak.parse::<f64>().ok()? / 1024.0)
-}
-
 fn run(options: &Options) -> Result<()> {
     let initial = match &options.initial {
         Some(path) => Initial::load(path).map_err(|why| format!("{}: {why}", path.display()))?,
@@ -251,11 +247,5 @@ fn run(options: &Options) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    match run(&Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("heat: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    process::exit_code(run(&Options::parse()))
 }
