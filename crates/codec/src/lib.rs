@@ -19,6 +19,8 @@ mod simd;
 mod streams;
 mod zfp;
 
+pub mod format;
+
 pub use bits::append_bits;
 pub use blocks::{Blocks, BlocksMut, Region, pad_block};
 pub use grid::{GridCoder, Rounding, scramble};

@@ -6,7 +6,7 @@ mod write;
 
 pub use read::Blocks;
 pub(crate) use read::{AnyBlocks, Rows};
-pub use region::{Region, pad_block};
+pub use region::{Region, pad_block, padding_source};
 pub use write::BlocksMut;
 pub(crate) use write::{AnyBlocksMut, RowsMut};
 

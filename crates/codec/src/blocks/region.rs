@@ -272,7 +272,7 @@ impl<'a> Cursor<'a> {
 
 /// Which of `extent` values zfp repeats at `index` to fill a row of four.
 #[inline(always)]
-pub(super) fn padding_source(extent: usize, index: usize) -> usize {
+pub fn padding_source(extent: usize, index: usize) -> usize {
     match index {
         _ if index < extent => index,
         2 => extent - 1,

@@ -17,7 +17,7 @@ use crate::streams::Writer;
 pub(super) const GROUPS: usize = 13;
 
 /// The widest field for a group's shortfall. The whole header then fits in a word.
-const SHORTFALL_BITS: i64 = 4;
+pub(crate) const SHORTFALL_BITS: i64 = 4;
 
 /// `L` blocks of `B` coefficients, halfway between values and bits.
 #[repr(C, align(64))]
@@ -52,7 +52,7 @@ const fn frequency(position: usize) -> usize {
 }
 
 /// The place in the order sent of each group's first coefficient.
-pub(super) const fn group_starts<const B: usize>() -> [usize; GROUPS + 1] {
+pub(crate) const fn group_starts<const B: usize>() -> [usize; GROUPS + 1] {
     let (mut starts, mut position) = ([0; GROUPS + 1], 0);
     while position < B {
         let mut later = frequency(position) + 1;
@@ -66,7 +66,7 @@ pub(super) const fn group_starts<const B: usize>() -> [usize; GROUPS + 1] {
 }
 
 /// The position in the block of each coefficient sent: by total frequency, then in raster order.
-pub(super) const fn positions<const B: usize>() -> [u8; B] {
+pub(crate) const fn positions<const B: usize>() -> [u8; B] {
     let (mut next, mut positions, mut position) = (group_starts::<B>(), [0; B], 0);
     while position < B {
         positions[next[frequency(position)]] = position as u8;

@@ -5,8 +5,8 @@
 //! one value never moves its neighbours.
 
 mod driver;
-mod fields;
-mod transform;
+pub(crate) mod fields;
+pub(crate) mod transform;
 
 use std::marker::PhantomData;
 

@@ -52,7 +52,7 @@ fn five_16ths<V: Lanes>(x: V) -> V {
 
 /// A step's exponent, between those of the smallest float and of the largest power of two.
 #[inline(always)]
-pub(super) fn step_exponent<W: Word>(exponent: i16) -> i64 {
+pub(crate) fn step_exponent<W: Word>(exponent: i16) -> i64 {
     i64::from(exponent).clamp(
         1 - W::EXPONENT_BIAS - i64::from(W::FRACTION_BITS),
         W::EXPONENT_BIAS,
@@ -61,7 +61,7 @@ pub(super) fn step_exponent<W: Word>(exponent: i16) -> i64 {
 
 /// The exponent of the largest value whose integer fits and cannot round to infinity.
 #[inline(always)]
-pub(super) fn limit_exponent<W: Word>(exponent: i16) -> i16 {
+pub(crate) fn limit_exponent<W: Word>(exponent: i16) -> i16 {
     (step_exponent::<W>(exponent) + i64::from(W::BITS) - 2).min(W::EXPONENT_BIAS) as i16
 }
 

@@ -18,6 +18,7 @@ use std::marker::PhantomData;
 use driver::{Decode, Encode, Starts};
 use params::Format;
 pub use params::Params;
+pub(crate) use transpose::ODD_BITS;
 
 use crate::bits::BitWriter;
 use crate::blocks::{AnyBlocks, AnyBlocksMut};

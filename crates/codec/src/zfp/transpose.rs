@@ -10,7 +10,7 @@ use crate::order::position;
 use crate::simd::{Isa, Lanes, ValueLanes, Word};
 
 /// Ones at the odd positions, which have negative weight in negabinary.
-pub(super) const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
+pub(crate) const ODD_BITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
 
 /// Swaps `shift`-bit fields between those of the first `count` vectors that are `distance` apart.
 #[inline(always)]
