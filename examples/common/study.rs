@@ -51,6 +51,16 @@ pub enum Choice {
     Recommended,
 }
 
+impl Choice {
+    /// The mode of all arrays, if they share one.
+    pub fn uniform(self) -> Option<Mode> {
+        match self {
+            Self::Uniform(mode) => Some(mode),
+            _ => None,
+        }
+    }
+}
+
 impl FromStr for Choice {
     type Err = &'static str;
 
@@ -129,6 +139,7 @@ pub struct Study {
     /// The field of the `Vec` run at each stop.
     reference: Vec<Vec<f64>>,
     runs: Vec<Run>,
+    notes: String,
 }
 
 impl Study {
@@ -140,6 +151,7 @@ impl Study {
             stops: std::array::from_fn(|stop| (stop + 1) * cycles / STOPS),
             reference: Vec::new(),
             runs: Vec::new(),
+            notes: String::new(),
         })
     }
 
@@ -186,9 +198,9 @@ impl Study {
         if self.runs.len() == 1 {
             let stops = self.stops.map(|stop| stop.to_string()).join(", ");
             let psnr = format!("PSNR at cycles {stops}");
-            let titles = ["storage", &psnr, "peak MiB", "flushed MiB", "seconds"];
+            let titles = ["storage", &psnr, "peak MiB", "resting MiB", "seconds"];
             let mut titles = titles.map(String::from).to_vec();
-            let title = |check: &Check| format!("{} (limit {:e})", check.name, check.limit);
+            let title = |check: &Check| format!("{} (limit {:.0e})", check.name, check.limit);
             titles.extend(run.checks.iter().map(title).chain(["physics".into()]));
             row(&titles);
             println!("|{}", "---|".repeat(titles.len()));
@@ -204,16 +216,23 @@ impl Study {
         row(&cells);
     }
 
+    /// Keeps a line to print after the table.
+    #[allow(dead_code, reason = "not every app has any")]
+    pub fn note(&mut self, line: String) {
+        self.notes += &format!("\n{line}");
+    }
+
     /// Writes the plot. It is an error if the physics failed on `Vec` or on the recommended modes.
     pub fn finish(&self, directory: &Path) -> Result<()> {
+        println!("{}", self.notes);
         if let ([_], Some(peak)) = (&self.runs[..], peak_memory()) {
-            println!("\nThe process peaked at {peak:.1} MiB.");
+            println!("The process peaked at {peak:.1} MiB.");
         }
         if self.runs.iter().any(|run| run.errors.len() == STOPS) {
             std::fs::create_dir_all(directory)?;
             let path = directory.join("psnr.svg");
             self.plot(&path)?;
-            println!("\n{}: PSNR against memory", path.display());
+            println!("{}: PSNR against memory", path.display());
         }
         let sound = [Choice::Vec, Choice::Recommended].map(|choice| choice.to_string());
         let mut sound = self.runs.iter().filter(|run| sound.contains(&run.name));

@@ -113,50 +113,45 @@ fn run(options: &Options) -> Result<()> {
     let crossing = (END_TIME / euler::STEP_RATIO * size as f64).round() as usize;
     let mut study = Study::new(options.cycles.unwrap_or(crossing))?;
     let choices = options.selection.choices(&[1e-3, 1e-5, 1e-7]);
-    let (mut densities, mut rates, mut notes) = (Vec::new(), None, Vec::new());
-    let mut half_error = None;
+    let (mut densities, mut rates, mut half_error) = (Vec::new(), None, None);
     for &choice in &choices {
-        let mode = match choice {
-            Choice::Uniform(mode) => mode,
-            Choice::Recommended => RECOMMENDED,
-            Choice::Vec => {
-                let mut exact = Chamber::new(size, Plain::new(size, f64::from));
-                study.run(choice, &mut exact)?;
-                if choices.len() > 1 {
-                    let mut half = Chamber::new(size, Plain::new(size, f16::from_f64));
-                    half_error = rms_error(study.run("IEEE half", &mut half)?);
-                    densities.extend([("exact", exact.field()), ("half", half.field())]);
-                }
-                continue;
+        if choice == Choice::Vec {
+            let mut exact = Chamber::new(size, Plain::new(size, f64::from));
+            study.run(choice, &mut exact)?;
+            if choices.len() > 1 {
+                let mut half = Chamber::new(size, Plain::new(size, f16::from_f64));
+                half_error = rms_error(study.run("IEEE half", &mut half)?);
+                densities.extend([("exact", exact.field()), ("half", half.field())]);
             }
-        };
-        let mut chamber = compressed(size, mode)?;
+            continue;
+        }
+        let mut chamber = compressed(size, choice.uniform().unwrap_or(RECOMMENDED))?;
         let run = study.run(choice, &mut chamber)?;
         let (Some(error), Some(half_error)) = (rms_error(run), half_error) else {
             continue;
         };
-        let mut compare = |other: &dyn std::fmt::Display, theirs: f64| {
-            let gain = theirs / error;
-            notes.push(format!(
-                "{choice}: RMS error {error:.1e}, {gain:.0} times below {other}"
-            ));
-        };
-        if mode == Mode::Rate(16.0) {
-            compare(&"IEEE half", half_error);
+        let (rival, theirs) = if choice == Choice::Uniform(Mode::Rate(16.0)) {
             densities.push(("rate_16", chamber.field()));
+            ("IEEE half".into(), half_error)
         } else if choice == Choice::Recommended {
-            let equal = equal_rate(run, size);
-            let fixed = study.run(equal, &mut compressed(size, equal)?)?;
-            compare(&equal, rms_error(fixed).unwrap_or(f64::NAN));
             densities.push(("adaptive", chamber.field()));
             rates = Some(chamber.now.rate_map()?);
-        }
+            let equal = equal_rate(run, size);
+            let fixed = rms_error(study.run(equal, &mut compressed(size, equal)?)?);
+            (
+                format!("{equal}, of equal mean size"),
+                fixed.unwrap_or(f64::NAN),
+            )
+        } else {
+            continue;
+        };
+        let gain = theirs / error;
+        study.note(format!(
+            "{choice}: RMS error {error:.1e}, {gain:.0} times below {rival}"
+        ));
     }
-    println!("\n{}", notes.join("\n"));
-    if let Some(rates) = rates {
-        draw(out, size, &densities, &rates)?;
-    }
-    study.finish(out)
+    study.finish(out)?;
+    rates.map_or(Ok(()), |rates| draw(out, size, &densities, &rates))
 }
 
 /// Draws the first density, the errors of the others and the rate map, apart and side by side.
