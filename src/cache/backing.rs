@@ -3,11 +3,12 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use bitvec::order::Lsb0;
-use bitvec::view::BitView;
+use bitvec::slice::BitSlice;
 
-use super::layout::{line_len, line_width, slot_mask};
+use super::batch::Slots;
+use super::layout::{line_len, line_width};
 use crate::element::Element;
+use crate::mode::Mode;
 use crate::shape::{Geometry, Tile};
 use crate::store::{ReadBlocks, SharedStore, Store, WriteBlocks};
 use crate::window::Source;
@@ -54,6 +55,13 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
         match self {
             Self::Whole(store) => store.geometry(),
             Self::Part(part) => &part.geometry,
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        match self {
+            Self::Whole(store) => store.mode(),
+            Self::Part(part) => part.store.mode(),
         }
     }
 
@@ -123,16 +131,18 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
         }
     }
 
-    /// Encodes the `dirty` slots of a line.
-    pub fn write_back(&mut self, line: usize, values: &mut [T], dirty: u64) {
-        let first = line * Self::WIDTH;
-        let end = self.geometry().block_count().min(first + Self::WIDTH);
+    /// Encodes the `dirty` slots of some lines, which start with block `first`.
+    pub fn write_back(&mut self, first: usize, values: &mut [T], dirty: &BitSlice) {
+        let end = self.geometry().block_count().min(first + dirty.len());
         match self {
-            Self::Whole(store) => write_slots(store, first, values, dirty),
+            Self::Whole(store) => store.write_back(first, Self::WIDTH, values, dirty),
             Self::Part(part) => {
                 for (first, slots) in part.runs(first, first..end) {
-                    let dirty = dirty & slot_mask(slots.start, slots.len());
-                    write_slots(&mut part.store, first, values, dirty);
+                    if dirty[slots.clone()].any() {
+                        let mut own = Slots::ZERO;
+                        own[slots.clone()].copy_from_bitslice(&dirty[slots.clone()]);
+                        (part.store).write_back(first, Self::WIDTH, values, &own[..slots.end]);
+                    }
                 }
             }
         }
@@ -151,20 +161,6 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
             Self::Whole(store) => store.write_tile(&tile, values),
             Self::Part(part) => part.store.write_tile(&tile, values),
         }
-    }
-}
-
-pub(super) fn write_slots<T: Element, const D: usize>(
-    store: &mut impl WriteBlocks<T, D>,
-    first: usize,
-    values: &mut [T],
-    dirty: u64,
-) {
-    if dirty != 0 {
-        let width = line_width::<T, D>();
-        // The second word matters only where `usize` has 32 bits.
-        let words = [dirty as usize, (dirty >> 32) as usize];
-        store.write_back(first, width, values, &words.view_bits::<Lsb0>()[..width]);
     }
 }
 

@@ -1,8 +1,8 @@
 //! How many decoded bytes an array may hold, and how the heap and the window share them.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use bitvec::boxed::BitBox;
 use bitvec::vec::BitVec;
@@ -20,6 +20,8 @@ const FEWEST_GRANULES: usize = 8;
 /// A remap takes about 14 µs plus 0.12 µs per page. Longer runs gain little, and spill from L2.
 const READ_AHEAD_BYTES: usize = 256 << 10;
 const MOST_GUESTS: usize = 32;
+/// An array of up to this many decoded bytes is held whole if its misses keep jumping about.
+const SMALL_ARRAY_BYTES: usize = 4 << 20;
 
 /// Sizes are in lines unless named bytes.
 pub(super) struct Budget {
@@ -29,15 +31,21 @@ pub(super) struct Budget {
     initial: usize,
     /// What the user set, in bytes. Such a budget never grows.
     requested: Option<usize>,
+    /// Whether lines have been missed again soon after leaving. A plain sweep never does that.
+    sees_reuse: AtomicBool,
     grown: AtomicUsize,
     /// Growth that a flush gave back, and that the next miss asks for again.
     dormant: AtomicUsize,
     history: OnceBox<History>,
 }
 
+fn sweep_lines(line_bytes: usize, layer: usize) -> usize {
+    DEFAULT_LAYERS * layer + DEFAULT_MINIMUM / line_bytes
+}
+
 impl Budget {
     pub fn new(line_bytes: usize, total: usize, layer: usize, requested: Option<usize>) -> Self {
-        let default = (total / 16).max(DEFAULT_LAYERS * layer + DEFAULT_MINIMUM / line_bytes);
+        let default = (total / 16).max(sweep_lines(line_bytes, layer));
         let initial = requested.map_or(default, |bytes| bytes / line_bytes);
         Self {
             line_bytes,
@@ -45,6 +53,7 @@ impl Budget {
             layer,
             initial: initial.max(FEWEST_GRANULES * granule_lines(line_bytes)),
             requested,
+            sees_reuse: AtomicBool::new(requested.is_some()),
             grown: AtomicUsize::new(0),
             dormant: AtomicUsize::new(0),
             history: OnceBox::new(),
@@ -55,17 +64,27 @@ impl Budget {
         self.requested
     }
 
-    pub fn lines(&self) -> usize {
+    fn granted(&self) -> usize {
         self.initial + self.grown.load(Relaxed)
     }
 
+    /// The lines to hold now. Until more prove useful, dozens of large arrays that are only swept
+    /// should not each fill a sixteenth of their size with lines that are never read again.
+    pub fn lines(&self) -> usize {
+        let first = match self.sees_reuse.load(Relaxed) {
+            true => self.initial,
+            false => sweep_lines(self.line_bytes, self.layer) + 2 * MOST_GUESTS,
+        };
+        first.min(self.initial) + self.grown.load(Relaxed)
+    }
+
     pub fn bytes(&self) -> usize {
-        self.lines() * self.line_bytes
+        self.granted() * self.line_bytes
     }
 
     /// Whether every line may be on the heap at once, so that no window is needed.
     pub fn holds_everything(&self) -> bool {
-        self.total <= self.initial
+        self.total <= self.granted()
     }
 
     /// The lines that readers may add to the heap between two writes. With these, a loop that
@@ -95,25 +114,35 @@ impl Budget {
         }
     }
 
-    /// Records that a miss decoded `run`, and doubles a default budget that is
-    /// thrashing. It stops at half of the array, beyond which compression has little point.
+    /// Records that a miss decoded `run`, and doubles a default budget that is thrashing. Unless the
+    /// array is small, it stops at half of it, beyond which compression has little point.
     pub fn note_miss(&self, run: Range<usize>) {
         if self.dormant.load(Relaxed) != 0 {
             self.grow(self.dormant.swap(0, Relaxed));
         }
-        let lines = self.lines();
-        if self.requested.is_some() || lines >= self.total / 2 {
+        if self.requested.is_some() || self.holds_everything() {
             return;
         }
+        let lines = self.granted();
         let history = self.history.get_or_init(|| History::new(self.total));
+        if self.total * self.line_bytes <= SMALL_ARRAY_BYTES
+            && history.jumped(&run) > 2 * self.total
+        {
+            history.jumped.store(0, Relaxed);
+            return self.grow(self.total.saturating_sub(lines));
+        }
         // A sweep over the whole array must be forgotten before it comes round again.
-        if history.is_thrashing(run, (2 * lines).min(self.total / 4)) {
+        if lines < self.total / 2 && history.is_thrashing(run, (2 * lines).min(self.total / 4)) {
             self.grow(lines.min(self.total / 2 - lines));
+        }
+        if history.repeats.load(Relaxed) > MOST_GUESTS {
+            self.sees_reuse.store(true, Relaxed);
         }
     }
 
     /// Grows to the size of `other`, as far as the allowance goes.
     pub fn match_growth(&self, other: &Self) {
+        (self.sees_reuse).store(other.sees_reuse.load(Relaxed), Relaxed);
         self.grow(other.grown.load(Relaxed));
     }
 
@@ -152,6 +181,9 @@ struct History {
     misses: AtomicUsize,
     repeats: AtomicUsize,
     bad_periods: AtomicUsize,
+    /// The first and the end line of the last few misses.
+    trails: [[AtomicUsize; 2]; 4],
+    jumped: AtomicUsize,
 }
 
 impl History {
@@ -162,7 +194,24 @@ impl History {
             misses: AtomicUsize::new(0),
             repeats: AtomicUsize::new(0),
             bad_periods: AtomicUsize::new(0),
+            trails: Default::default(),
+            jumped: AtomicUsize::new(0),
         })
+    }
+
+    /// The lines fetched lately by jumps, less those fetched by up to four sweeps at a time.
+    fn jumped(&self, run: &Range<usize>) -> usize {
+        let (mut newer, mut is_sweep) = ([run.start, run.end], false);
+        for trail in &self.trails {
+            newer = [0, 1].map(|end| trail[end].swap(newer[end], Relaxed));
+            is_sweep |= run.start <= newer[1] && newer[0] <= run.end;
+        }
+        let jumped = match (self.jumped.load(Relaxed), is_sweep) {
+            (jumped, true) => jumped.saturating_sub(run.len()),
+            (jumped, false) => jumped + run.len(),
+        };
+        self.jumped.store(jumped, Relaxed);
+        jumped
     }
 
     /// True at the end of a second period in a row in which most misses were on recent lines. One

@@ -1,6 +1,7 @@
 //! Element access to compressed blocks, through decoded lines that stay within a budget.
 
 mod backing;
+mod batch;
 mod budget;
 mod layout;
 mod policy;

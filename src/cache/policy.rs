@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
+use bitvec::view::BitView;
 use lru::LruCache;
 
 use super::backing::Backing;
+use super::batch::{Batch, batch_lines, batches};
 use super::budget::Budget;
 use super::layout::{line_len, line_width};
 use super::recent::{Recent, Version};
@@ -18,6 +20,9 @@ pub(super) type LinesOf<'a, T, const D: usize> = Lines<T, Backing<'a, T, D>>;
 
 /// A node of the eviction order and its share of the hash table, or a guest's note.
 const BYTES_PER_HEAP_LINE: usize = 56;
+
+/// How many of the oldest lines may leave early, to share the write-back of the very oldest.
+const MOST_COMPANIONS: usize = 48;
 
 pub(super) struct Policy {
     pub budget: Budget,
@@ -171,9 +176,8 @@ impl Policy {
 
         let mut spare = None;
         let kept = self.budget.kept_by_writer();
-        while let Some(order) = self.order.as_mut().filter(|order| order.len() > kept) {
-            let (oldest, ()) = order.pop_lru().expect("the order is not empty");
-            spare = self.evict(lines, oldest);
+        while self.order.as_ref().is_some_and(|order| order.len() > kept) {
+            spare = self.evict_oldest(lines, kept / 2);
         }
         if is_miss {
             *self.cache_misses.get_mut() += 1;
@@ -189,10 +193,13 @@ impl Policy {
     pub fn flush<T: Element, const D: usize>(&mut self, lines: &mut LinesOf<T, D>) {
         self.earlier_faults += lines.usage().faults;
         lines.trim_window(0);
-        while let Some((line, ())) = self.order.as_mut().and_then(|order| order.pop_lru()) {
-            self.evict(lines, line);
+        if self.has_been_written() {
+            let mut numbers: Vec<_> = self.writers_lines().collect();
+            for batch in batches(lines, &mut numbers) {
+                self.evict(lines, batch);
+            }
+            self.order = None;
         }
-        self.order = None;
         *self.values_use_heap.get_mut() = false;
         *self.value_misses.get_mut() = 0;
         *self.guests.get_mut() = 0;
@@ -202,16 +209,53 @@ impl Policy {
         self.version.advance();
     }
 
+    /// Evicts the oldest line, and if it was written, those of its batch among the `reach` next.
+    fn evict_oldest<T: Element, const D: usize>(
+        &mut self,
+        lines: &mut LinesOf<T, D>,
+        reach: usize,
+    ) -> Option<Box<[T]>> {
+        let (order, size) = (self.order.as_mut()?, batch_lines(lines));
+        let (oldest, ()) = order.pop_lru()?;
+        if size == 1 || lines.on_heap(oldest).is_none_or(|(_, dirty)| dirty == 0) {
+            return self.evict(lines, &[oldest]);
+        }
+        let next = order.iter().rev().take(reach.min(MOST_COMPANIONS));
+        let companions = next
+            .map(|(&line, ())| line)
+            .filter(|line| line / size == oldest / size);
+        let mut batch: Vec<_> = companions.collect();
+        batch.iter().for_each(|line| _ = order.pop(line));
+        batch.push(oldest);
+        batch.sort_unstable();
+        self.evict(lines, &batch)
+    }
+
+    /// Writes back and removes the lines of a batch, and returns the buffer of one.
     fn evict<T: Element, const D: usize>(
         &mut self,
         lines: &mut LinesOf<T, D>,
-        line: usize,
+        numbers: &[usize],
     ) -> Option<Box<[T]>> {
-        lines.remove(line, |backing, values, dirty| {
-            self.version.advance();
-            self.blocks_written_back += u64::from(dirty.count_ones());
-            backing.write_back(line, values, dirty);
-        })
+        let width = line_width::<T, D>();
+        if numbers.len() > 1 {
+            let mut batch = Batch::gather(lines, numbers);
+            if let (first, (values @ [_, ..], dirty)) = (batch.first_block, batch.parts::<D>()) {
+                lines.source_mut().write_back(first, values, dirty);
+            }
+        }
+        let remove = |_, &line| {
+            lines.remove(line, |backing, values, dirty| {
+                self.version.advance();
+                self.blocks_written_back += u64::from(dirty.count_ones());
+                if numbers.len() == 1 {
+                    // The second word matters only where `usize` has 32 bits.
+                    let words = [dirty as usize, (dirty >> 32) as usize];
+                    backing.write_back(line * width, values, &words.view_bits()[..width]);
+                }
+            })
+        };
+        numbers.iter().fold(None, remove)
     }
 
     pub fn stats<T: Element, const D: usize>(&self, lines: &LinesOf<T, D>) -> CacheStats {

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::backing::write_slots;
+use super::batch::{Batch, batches};
 use super::layout::{Layout, line_width};
 use super::{Backing, Cached, Memory};
 use crate::element::Element;
 use crate::error::Result;
 use crate::shape::Tile;
-use crate::store::{ReadBlocks, Store};
+use crate::store::{ReadBlocks, Store, WriteBlocks};
 
 /// Pushed values are encoded whenever the length reaches a multiple of this.
 const PUSH_RUN: usize = 4096;
@@ -43,9 +43,12 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
     }
 
     fn settle<'s>(&self, mut store: Cow<'s, Store<T, D>>) -> Cow<'s, Store<T, D>> {
-        for (line, values, dirty) in self.written_lines() {
-            let first = line * line_width::<T, D>();
-            write_slots(store.to_mut(), first, &mut values.to_vec(), dirty);
+        let lines = &self.core.lines;
+        let mut written: Vec<_> = self.written_lines().map(|(line, ..)| line).collect();
+        for numbers in batches(lines, &mut written) {
+            let mut batch = Batch::gather(lines, numbers);
+            let (first, (values, dirty)) = (batch.first_block, batch.parts::<D>());
+            (store.to_mut()).write_back(first, line_width::<T, D>(), values, dirty);
         }
         if !self.end_is_settled() {
             let replaced = replace_end(store.to_mut(), self.layout.shape[0], &self.tail);

@@ -138,17 +138,16 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
     /// A handle on the blocks of `tile` that can be forked for other threads.
     fn share(&mut self, tile: &Tile<D>) -> SharedStore<'_, T, D>;
 
-    /// Encodes the dirty slots of one line. Partial blocks are padded in `line`, which otherwise
-    /// keeps its values.
+    /// Encodes the dirty slots of one or more lines. Partial blocks are padded in `line`, which
+    /// otherwise keeps its values.
     fn write_back(&mut self, first: usize, width: usize, line: &mut [T], dirty: &BitSlice) {
-        let layout = Layout::of_lines(D, width, width, components::<T>());
+        let layout = Layout::of_lines(D, width, dirty.len(), components::<T>());
         let purpose = self.settings_mut().next_update();
         if self.geometry().shape().iter().any(|length| length % 4 != 0) {
             for slots in runs_of_ones(dirty) {
                 pad_partial_blocks(self.geometry(), first, slots, &layout, line);
             }
         }
-        let dirty = &dirty[..width.min(dirty.len())];
         self.encode_slots(first, &layout, line, dirty, purpose);
     }
 

@@ -36,7 +36,7 @@ use crate::shape::Tile;
 pub use access::{BULK_ADVANTAGE, ReadBlocks, WriteBlocks};
 pub use bulk::{TASK_LEN, is_worth_threads};
 pub use coding::Purpose;
-pub use segment::Segment;
+pub use segment::{Segment, segment_blocks};
 pub use settings::Settings;
 pub use shared::SharedStore;
 pub use stream::{Appender, Segmenting};

@@ -148,6 +148,63 @@ fn sweeps_to_and_fro_and_random_reads_are_not_thrashing() {
     assert_eq!(a.cache_budget(), budget);
 }
 
+#[test]
+fn a_large_array_fills_its_budget_only_once_lines_are_reused() {
+    let mut a = Array1::<f64>::zeros([1 << 23], Mode::Rate(4.0)).unwrap();
+    let lines = (0..a.len()).step_by(256);
+    lines.clone().for_each(|i| a[i] = 0.0);
+    lines.clone().for_each(|i| assert_eq!(a[i], 0.0));
+    assert!(a.memory().decoded() < a.cache_budget() / 4 || !has_window());
+
+    let (before, band) = (a.cache_stats().blocks_fetched, a.cache_budget() / 8 / 3);
+    lines.for_each(|i| assert_eq!(a[i] + a[i.saturating_sub(band)], 0.0));
+    let fetched = (a.cache_stats().blocks_fetched - before) as usize;
+    assert!(fetched < a.len() / 4 * 11 / 10, "{fetched}");
+}
+
+#[test]
+fn a_small_array_is_held_whole_if_its_misses_jump_and_not_if_they_sweep() {
+    passes_alone(|| {
+        let mut a = Array3::from_elem([61, 57, 59], 1.0, Mode::Rate(8.0)).unwrap();
+        let (budget, blocks) = (a.cache_budget(), 16 * 15 * 15);
+        for _ in 0..8 {
+            (0..a.len()).step_by(16).for_each(|i| assert_eq!(a[i], 1.0));
+        }
+        assert_eq!(a.cache_budget(), budget);
+        let before = a.cache_stats().blocks_fetched;
+        for (i, j) in (0..59).flat_map(|i| (0..57).step_by(4).map(move |j| (i, j))) {
+            (0..61).step_by(4).for_each(|k| a[[k, j, i]] *= 1.0);
+        }
+        let fetched = a.cache_stats().blocks_fetched - before;
+        assert!(fetched < 8 * blocks, "{fetched}");
+    });
+}
+
+/// Such lines are written back a segment at a time, with gaps where nothing was written.
+#[test]
+fn variable_length_lines_keep_their_writes_through_eviction_and_flush() {
+    let shape = [203, 1021];
+    let written = |[j, i]: [usize; 2]| (j / 8 + i / 300) % 3 != 0 && i % 7 == 0;
+    let expected = |index @ [j, i]: [usize; 2]| if written(index) { (j * i) as f64 } else { 0.5 };
+    let mut a = Array2::from_elem(shape, 0.5, Mode::Lossless).unwrap();
+    for columns in [0..500, 0..1021] {
+        let mut view = a.slice_mut((.., columns.clone())).unwrap();
+        let indices = (0..shape[0]).flat_map(|j| columns.clone().map(move |i| [j, i]));
+        indices
+            .filter(|&at| written(at))
+            .for_each(|at| view[at] = expected(at));
+    }
+    assert!(a.indexed_iter().all(|(at, value)| value == expected(at)));
+    (0..a.len()).step_by(5).for_each(|i| a[i] += 1.0);
+    assert!(a.cache_stats().blocks_written_back > 0);
+    let pending = a.to_vec();
+    a.flush();
+    assert_eq!(a.to_vec(), pending);
+    let expected =
+        |flat: usize| expected([flat / 1021, flat % 1021]) + f64::from(flat.is_multiple_of(5));
+    assert!((0..a.len()).all(|flat| pending[flat] == expected(flat)));
+}
+
 fn decoded_lines_stay_until_the_next_write() {
     let (mut array, values) = cramped_vector(0.0);
     array[0] = values[0];
