@@ -37,8 +37,9 @@ impl Error {
         self.kind
     }
 
+    /// An error for the crates that build on this one.
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into(),

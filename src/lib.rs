@@ -35,6 +35,12 @@ pub mod iter {
     pub use crate::array::{Block, Blocks, IndexedIter, IntoIter, Iter};
 }
 
+/// What lets kernels run on arrays that are spread over processes, as `zfarray-mpi`'s are.
+pub mod distributed {
+    pub use crate::kernels::{Ghost, Part};
+    pub use crate::shape::Place;
+}
+
 pub use array::{Array, Array1, Array2, Array3, Array4};
 pub use array::{ArrayIndex, CollectArray, Reader, Region, Shape, Storage, View, ViewMut};
 pub use cache::{CacheStats, Memory};

@@ -16,6 +16,7 @@ mod region;
 #[cfg(feature = "serde")]
 mod serde;
 mod storage;
+mod transplant;
 mod view;
 mod view_mut;
 
@@ -28,6 +29,7 @@ pub use iter::{IndexedIter, IntoIter, Iter};
 pub use reader::Reader;
 pub use region::{Region, Shape};
 pub use storage::Storage;
+pub(crate) use transplant::Settled;
 pub use view::View;
 pub use view_mut::ViewMut;
 
@@ -197,11 +199,6 @@ impl<T: Element, const D: usize> Array<T, D> {
     /// The blocks as they would be after a flush: a copy, if anything is pending.
     pub(crate) fn settled(&self) -> Cow<'_, Store<T, D>> {
         self.cached.settled()
-    }
-
-    /// Of those blocks, the segments that a flush would change.
-    pub(crate) fn settled_excerpt(&self) -> Store<T, D> {
-        self.cached.settled_excerpt()
     }
 
     /// Decodes a box, with the latest value of each element.

@@ -32,6 +32,11 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
         self.settle(Cow::Borrowed(self.store()))
     }
 
+    /// Whether a flush would change the blocks.
+    pub fn has_pending(&self) -> bool {
+        !self.end_is_settled() || self.written_lines().next().is_some()
+    }
+
     /// The same as an [excerpt](Store::excerpt), which copies only what is about to change.
     pub fn settled_excerpt(&self) -> Store<T, D> {
         let width = line_width::<T, D>();

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::container::{ChunkReader, ChunkWriter};
 use super::directory::{Directory, Packer};
 use super::{FORMAT, header, write_atomically};
-use crate::array::Array;
+use crate::array::{Array, Settled};
 use crate::element::Element;
 use crate::error::{Result, check_size, default_size_limit};
 use crate::store::{ReadBlocks, Store};
@@ -130,12 +130,13 @@ fn write_chunks<T: Element, const D: usize>(
     chunks: &mut ChunkWriter<impl Write>,
     array: &Array<T, D>,
 ) -> Result<Directory> {
-    let store = array.settled_excerpt();
+    let settled = Settled::new(array);
+    let store = settled.store();
     let body = header::settings_body::<T, D>(store.settings(), &store.geometry().shape());
     header::write_body(chunks, &body)?;
     let mut packer = Packer::new(chunks);
-    for group in store.groups_over(array.store()) {
-        packer.push(chunks, group)?;
+    for number in 0..Store::<T, D>::segmenting(store.settings()).count() {
+        packer.push(chunks, settled.group(number))?;
     }
     packer.finish(chunks)
 }

@@ -29,6 +29,7 @@
 
 mod arrays;
 mod atomic;
+mod blocks;
 pub(crate) mod container;
 mod directory;
 mod header;

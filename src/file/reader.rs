@@ -29,16 +29,16 @@ const STEP_LEN: usize = 1 << 21;
 /// Opening reads the header and the directory. Each read fetches and checks only the chunks that
 /// it needs, and the latest few stay in memory. Large reads use the current rayon pool.
 pub struct Reader<T: Element, R = File> {
-    chunks: ChunkReader<R>,
+    pub(super) chunks: ChunkReader<R>,
     /// For messages.
     path: Option<PathBuf>,
     header: Header,
     extent: Extent,
     segmenting: Segmenting,
-    directory: Directory,
+    pub(super) directory: Directory,
     kept: LruCache<usize, Arc<Vec<Segment<T::Scalar>>>>,
     body: Vec<u8>,
-    size_limit: usize,
+    pub(super) size_limit: usize,
 }
 
 impl<T: Element> Reader<T> {
@@ -205,7 +205,7 @@ impl<T: Element, R: Read + Seek> Reader<T, R> {
         Ok(())
     }
 
-    fn fetch(&mut self, chunk: usize) -> Result<Arc<Vec<Segment<T::Scalar>>>> {
+    pub(super) fn fetch(&mut self, chunk: usize) -> Result<Arc<Vec<Segment<T::Scalar>>>> {
         let segments = self.kept.try_get_or_insert(chunk, || {
             (self.directory)
                 .read_listed(&mut self.chunks, self.segmenting, chunk, &mut self.body)

@@ -11,7 +11,7 @@ use crate::element::{Element, scalars, scalars_mut};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::shape::{Progress, check_length};
-use crate::store::{Appender, Segmenting};
+use crate::store::{Appender, Segment, Segmenting};
 
 /// Writes a `.zfa` file slab by slab, in memory that depends only on the slab.
 ///
@@ -22,7 +22,7 @@ pub struct Writer<T: Element, W> {
     chunks: ChunkWriter<W>,
     packer: Packer,
     appender: Appender<T::Scalar>,
-    progress: Progress,
+    pub(super) progress: Progress,
     /// After a failed write, the sink may hold part of a chunk.
     is_broken: bool,
 }
@@ -41,9 +41,13 @@ impl<T: Element, W: Write> Writer<T, W> {
     /// # Errors
     /// As for [`new`](Self::new), or if the header is not for elements of `T`.
     pub fn with_header(sink: W, header: &Header) -> Result<Self> {
-        let (body, progress) = (header.to_body::<T>()?, Progress::new(&header.shape)?);
+        Self::start(sink, header, &header.to_body::<T>()?)
+    }
+
+    pub(super) fn start(sink: W, header: &Header, body: &[u8]) -> Result<Self> {
+        let progress = Progress::new(&header.shape)?;
         let mut chunks = ChunkWriter::new(sink, &FORMAT)?;
-        header::write_body(&mut chunks, &body)?;
+        header::write_body(&mut chunks, body)?;
         let all = Segmenting::new(&progress.extent, header.components);
         Ok(Self {
             packer: Packer::new(&chunks),
@@ -82,15 +86,25 @@ impl<T: Element, W: Write> Writer<T, W> {
         values: &[T],
         decoded: Option<&mut [T]>,
     ) -> Result<()> {
-        self.check_unbroken()?;
         let (tile, blocks) = self.progress.piece(region, values.len())?;
         if let Some(decoded) = &decoded {
             check_length(region, values.len(), decoded.len())?;
         }
+        self.advance(blocks.end, |appender| {
+            appender.append(blocks, &tile, scalars(values), decoded.map(scalars_mut))
+        })
+    }
+
+    /// Writes the segments that `append` completes by adding the blocks up to `end`.
+    pub(super) fn advance(
+        &mut self,
+        end: usize,
+        append: impl FnOnce(&mut Appender<T::Scalar>) -> Vec<Segment<T::Scalar>>,
+    ) -> Result<()> {
+        self.check_unbroken()?;
         self.is_broken = true;
-        self.progress.blocks = blocks.end;
-        let decoded = decoded.map(scalars_mut);
-        let segments = (self.appender).append(blocks, &tile, scalars(values), decoded);
+        self.progress.blocks = end;
+        let segments = append(&mut self.appender);
         for group in segments.chunks(self.appender.segmenting.components) {
             self.packer.push(&mut self.chunks, group)?;
         }

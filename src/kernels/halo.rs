@@ -5,7 +5,9 @@
 
 use std::array::from_fn;
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::parts::Ghost;
 use crate::array::Array;
 use crate::element::sealed::Sealed;
 use crate::element::{Element, scalars_mut};
@@ -85,8 +87,8 @@ pub struct Plan<const D: usize> {
     geometry: Geometry<D>,
     region: Tile<D>,
     pub step: [usize; D],
-    radii: [usize; D],
-    edges: [Edge; D],
+    pub radii: [usize; D],
+    pub edges: [Edge; D],
     /// The radii, in whole blocks.
     margins: [usize; D],
     /// A step and its margins.
@@ -175,6 +177,9 @@ impl<const D: usize> Plan<D> {
 #[derive(Clone)]
 pub struct Ring<'a, T: Element, const D: usize> {
     array: &'a Array<T, D>,
+    /// If the array is a part of a larger one: its origin there, and the blocks around it.
+    origin: [usize; D],
+    ghosts: Option<Arc<[Ghost<T, D>]>>,
     plan: Plan<D>,
     values: Vec<T>,
     /// The padded indices of the current step with its margins, and the ring's strides.
@@ -189,11 +194,37 @@ impl<'a, T: Element, const D: usize> Ring<'a, T, D> {
     pub fn new(array: &'a Array<T, D>, plan: Plan<D>) -> Self {
         Self {
             array,
+            origin: [0; D],
+            ghosts: None,
             plan,
             values: Vec::new(),
             frame: Tile::new([0; D], plan.ring_shape),
             turn: 0,
             loaded: 0,
+        }
+    }
+
+    pub fn among(self, origin: [usize; D], ghosts: Vec<Ghost<T, D>>) -> Self {
+        Self {
+            origin,
+            ghosts: Some(ghosts.into()),
+            ..self
+        }
+    }
+
+    /// Decodes a box of the whole array into the ring, from `start` on.
+    fn read(&mut self, source: &Tile<D>, start: usize) {
+        let out = &mut self.values[start..];
+        let Some(ghosts) = &self.ghosts else {
+            return self.array.read_tile(source, out);
+        };
+        let ghosts = ghosts.iter().map(|ghost| (ghost.origin, &ghost.blocks));
+        for (origin, array) in ghosts.chain([(self.origin, self.array)]) {
+            if let Some(mut share) = source.intersect(&Tile::new(origin, array.shape())) {
+                let out = &mut out[source.offset(share.origin)..];
+                share.origin = from_fn(|axis| share.origin[axis] - origin[axis]);
+                array.read_tile(&share, out);
+            }
         }
     }
 
@@ -215,7 +246,7 @@ impl<'a, T: Element, const D: usize> Ring<'a, T, D> {
                 strides: self.frame.strides,
             };
             let start = self.offset(target.map(|range| range.start));
-            self.array.read_tile(&source, &mut self.values[start..]);
+            self.read(&source, start);
         }
     }
 

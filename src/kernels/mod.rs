@@ -11,6 +11,7 @@ mod indexed;
 mod operand;
 mod operators;
 mod output;
+mod parts;
 mod reduce;
 mod stencil;
 mod tuples;
@@ -19,6 +20,7 @@ mod zip;
 pub use halo::{Edge, Halo};
 pub use operand::Operands;
 pub use output::Output;
+pub use parts::{Ghost, Part};
 pub use stencil::{Stencil, StencilInputs};
 pub use zip::Zip;
 

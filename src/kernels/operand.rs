@@ -7,7 +7,7 @@ use super::PIECE_LEN;
 use crate::array::{Array, Region};
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::shape::{Geometry, Tile};
+use crate::shape::{Geometry, Place, Tile};
 
 /// One operand of a [`Zip`](crate::Zip) or [`Stencil`](crate::Stencil), or a tuple of up to eight.
 ///
@@ -16,7 +16,8 @@ use crate::shape::{Geometry, Tile};
 /// | `&Array<T, D>`, `&[T]`, `&Vec<T>` | `&[T]` | `&T` |
 /// | `&mut Array<T, D>`, [`Output`](crate::Output), `&mut [T]`, `&mut Vec<T>` | `&mut [T]` | `&mut T` |
 ///
-/// A plain slice holds a whole array of the same shape, row-major.
+/// A plain slice holds a whole array of the same shape, row-major. A
+/// [`Part`](crate::distributed::Part) can stand for an array.
 pub trait Operands<const D: usize> {
     #[doc(hidden)]
     type Cursor: Cursor<D>;
@@ -75,16 +76,41 @@ pub fn unclosed<const D: usize>(region: impl Region<D>) -> [Range<usize>; D] {
 pub struct Sizes<const D: usize> {
     pub shapes: Vec<[usize; D]>,
     pub lengths: Vec<usize>,
+    /// One for each array that is a part of a larger one.
+    pub places: Vec<Place<D>>,
+}
+
+/// What a kernel works on.
+#[derive(Clone, Copy)]
+pub struct Domain<const D: usize> {
+    /// The operands' shape, and the box of it to work on.
+    pub geometry: Geometry<D>,
+    pub region: Tile<D>,
+    /// Where the operands lie in the whole array, whose indices the caller uses.
+    pub place: Place<D>,
+    /// Whether no part of the whole array has anything to do.
+    pub is_idle: bool,
 }
 
 impl<const D: usize> Sizes<D> {
     /// The shape that all agree on, and the box of it to work on.
-    pub fn check(&self, region: &[Range<usize>; D]) -> Result<(Geometry<D>, Tile<D>)> {
+    pub fn check(&self, region: &[Range<usize>; D]) -> Result<Domain<D>> {
         let Some(&shape) = self.shapes.first() else {
             return Err(Error::invalid(
                 "a kernel needs a compressed array among its operands, to give it a shape",
             ));
         };
+        if !self.places.is_empty() && self.places.len() < self.shapes.len() {
+            return Err(Error::invalid(
+                "a kernel's arrays must be all distributed or all plain",
+            ));
+        }
+        if let Some(other) = self.places.iter().find(|&other| *other != self.places[0]) {
+            return Err(Error::invalid(format!(
+                "the operands' shapes or decompositions differ: {:?} and {other:?}",
+                self.places[0]
+            )));
+        }
         if let Some(other) = self.shapes.iter().find(|&&other| other != shape) {
             return Err(Error::invalid(format!(
                 "the operands' shapes differ: {shape:?} and {other:?}"
@@ -97,11 +123,19 @@ impl<const D: usize> Sizes<D> {
                 geometry.len()
             )));
         }
+        let place = self.places.first().copied().unwrap_or(geometry.alone());
+        let whole = place.check(shape)?;
         let closed = std::array::from_fn(|axis| match region[axis].end {
-            OPEN => region[axis].start..shape[axis],
+            OPEN => region[axis].start..place.whole[axis],
             _ => region[axis].clone(),
         });
-        Ok((geometry, geometry.check_region(&closed)?))
+        let region = whole.check_region(&closed)?;
+        Ok(Domain {
+            geometry,
+            region: place.clip(shape, &region),
+            place,
+            is_idle: region.is_empty(),
+        })
     }
 }
 

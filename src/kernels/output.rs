@@ -8,7 +8,7 @@ use crate::array::Array;
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::mode::Mode;
-use crate::shape::{Geometry, Tile, block_len, copy_overlap, indices};
+use crate::shape::{Geometry, Place, Tile, block_len, copy_overlap, indices};
 use crate::store::{Purpose, ReadBlocks, SharedStore, WriteBlocks};
 
 /// Picks a block's mode from its first index and its elements.
@@ -20,6 +20,7 @@ pub struct Output<'a, T: Element, const D: usize> {
     array: &'a mut Array<T, D>,
     access: Access,
     chooser: Option<Chooser<'a, T, D>>,
+    place: Option<Place<D>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +56,15 @@ impl<'a, T: Element, const D: usize> Output<'a, T, D> {
             array,
             access,
             chooser: None,
+            place: None,
+        }
+    }
+
+    /// The same output, as a part of a larger array.
+    pub(super) fn at(self, place: Place<D>) -> Self {
+        Self {
+            place: Some(place),
+            ..self
         }
     }
 
@@ -77,6 +87,7 @@ pub struct OutputCursor<'a, T: Element, const D: usize> {
     purpose: Purpose,
     access: Access,
     chooser: Option<Chooser<'a, T, D>>,
+    place: Place<D>,
     values: Vec<T>,
 }
 
@@ -85,10 +96,14 @@ impl<'a, T: Element, const D: usize> Operands<D> for Output<'a, T, D> {
 
     fn sizes(&self, sizes: &mut Sizes<D>) {
         sizes.shapes.push(self.array.shape());
+        sizes.places.extend(self.place);
     }
 
-    fn open(self, _: &Geometry<D>, region: &Tile<D>) -> Self::Cursor {
+    fn open(self, geometry: &Geometry<D>, region: &Tile<D>) -> Self::Cursor {
         let mut store = self.array.store_mut().share(region);
+        if let Some(place) = &self.place {
+            store.round_as_part(place);
+        }
         OutputCursor {
             purpose: match self.access {
                 Access::Retune => Purpose::Keep,
@@ -97,6 +112,7 @@ impl<'a, T: Element, const D: usize> Operands<D> for Output<'a, T, D> {
             store,
             access: self.access,
             chooser: self.chooser,
+            place: self.place.unwrap_or(geometry.alone()),
             values: Vec::new(),
         }
     }
@@ -154,6 +170,7 @@ impl<T: Element, const D: usize> Cursor<D> for OutputCursor<'_, T, D> {
                 from_fn(|axis| (piece.end()[axis] - origin[axis]).min(4)),
             );
             copy_overlap(piece, &self.values, &block, &mut cells);
+            let origin = self.place.index(origin);
             match choose(origin, &cells[..block.len()]).check::<T::Scalar>(D) {
                 Ok(chosen) => *mode = chosen,
                 Err(error) if outcome.is_ok() => {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::PIECE_LEN;
 use super::halo::{Edge, HaloCursor, LendsHalo, Plan, Ring};
-use super::operand::{Operands, Rows, Sizes, unclosed};
+use super::operand::{Domain, Operands, Rows, Sizes, unclosed};
 use super::zip::Piece;
 use crate::array::{Array, Region};
 use crate::element::Element;
@@ -22,6 +22,8 @@ use crate::store::is_worth_threads;
 const LAYER_LEN: usize = 1 << 19;
 
 /// One `&Array` that a [`Stencil`] reads with a [`Halo`](crate::Halo), or a tuple of up to eight.
+///
+/// A [`Part`](crate::distributed::Part) can stand for an array.
 pub trait StencilInputs<const D: usize> {
     #[doc(hidden)]
     type Cursor: HaloCursor<D>;
@@ -29,8 +31,14 @@ pub trait StencilInputs<const D: usize> {
     #[doc(hidden)]
     fn shapes(&self, sizes: &mut Sizes<D>);
 
+    /// Lets the processes that share the inputs compare their calls and outcomes.
     #[doc(hidden)]
-    fn open_halo(self, plan: &Plan<D>) -> Self::Cursor;
+    fn agree(&self, _call: &dyn Fn() -> String, _outcome: &Result<()>) -> Result<()> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    fn open_halo(&self, plan: &Plan<D>) -> Result<Self::Cursor>;
 }
 
 /// A halo of each input.
@@ -43,8 +51,8 @@ impl<'a, T: Element, const D: usize> StencilInputs<D> for &'a Array<T, D> {
         sizes.shapes.push(self.shape());
     }
 
-    fn open_halo(self, plan: &Plan<D>) -> Self::Cursor {
-        Ring::new(self, *plan)
+    fn open_halo(&self, plan: &Plan<D>) -> Result<Self::Cursor> {
+        Ok(Ring::new(self, *plan))
     }
 }
 
@@ -117,13 +125,33 @@ impl<const D: usize> Stencil<D> {
         let mut sizes = Sizes::default();
         inputs.shapes(&mut sizes);
         outputs.sizes(&mut sizes);
-        let (geometry, region) = sizes.check(&self.region)?;
-        if region.is_empty() {
+        let planned = sizes
+            .check(&self.region)
+            .and_then(|domain| match domain.is_idle {
+                true => Ok(None),
+                false => Ok(Some((domain, self.plan(&domain)?))),
+            });
+        let outcome = planned.as_ref().map(drop).map_err(Error::clone);
+        inputs.agree(&|| self.describe(), &outcome)?;
+        let Some((domain, plan)) = planned? else {
             return Ok(());
-        }
-        let blocks = geometry.blocks_around(&region);
-        let plan = self.plan(geometry, region, step_shape(&blocks))?;
-        let cursors = (inputs.open_halo(&plan), outputs.open(&geometry, &region));
+        };
+        let outcome = inputs.open_halo(&plan).and_then(|halos| {
+            let outputs = outputs.open(&domain.geometry, &domain.region);
+            Self::sweep::<I, O>(&domain, &plan, &(halos, outputs), compute)
+        });
+        inputs.agree(&|| "the end of a stencil".into(), &outcome)?;
+        outcome
+    }
+
+    fn sweep<I: StencilInputs<D>, O: Operands<D>>(
+        domain: &Domain<D>,
+        plan: &Plan<D>,
+        cursors: &(I::Cursor, O::Cursor),
+        compute: impl Fn([usize; D], Halos<'_, I, D>, Rows<'_, O, D>) + Sync,
+    ) -> Result<()> {
+        let region = domain.region;
+        let blocks = domain.geometry.blocks_around(&region);
 
         // Steps are numbered down each column in turn.
         let counts = blocks.piece_counts(plan.step);
@@ -133,9 +161,9 @@ impl<const D: usize> Stencil<D> {
             let mut outcome = Ok(());
             for number in steps {
                 let step = blocks.piece(plan.step, number % depth * columns + number / depth);
-                inputs.advance(&step);
+                inputs.advance(&domain.place.tile(&step));
                 for piece in step.pieces(PIECE_LEN) {
-                    let piece = Piece::new(&geometry, &region, piece);
+                    let piece = Piece::new(domain, piece);
                     piece.fold(
                         &mut outputs,
                         false,
@@ -161,8 +189,28 @@ impl<const D: usize> Stencil<D> {
             .reduce(|| Ok(()), Result::and)
     }
 
-    fn plan(&self, geometry: Geometry<D>, region: Tile<D>, step: [usize; D]) -> Result<Plan<D>> {
-        Plan::new(geometry, region, step, self.radii, self.edges).ok_or_else(|| {
+    fn describe(&self) -> String {
+        let mut call = format!(
+            "a stencil with radii {:?} and edges {:?}",
+            self.radii, self.edges
+        );
+        if self.region != unclosed([..; D]) {
+            call += &format!(" within {:?}", self.region);
+        }
+        call
+    }
+
+    /// The halo is planned in the whole array's indices, so its edges are the whole array's.
+    fn plan(&self, domain: &Domain<D>) -> Result<Plan<D>> {
+        let step = match domain.region.is_empty() {
+            true => [4; D],
+            false => step_shape(&domain.geometry.blocks_around(&domain.region)),
+        };
+        let (whole, region) = (
+            Geometry::new(domain.place.whole)?,
+            domain.place.tile(&domain.region),
+        );
+        Plan::new(whole, region, step, self.radii, self.edges).ok_or_else(|| {
             Error::invalid(format!(
                 "stencil radii {:?} are too large: a few blocks with their halo may have at most \
                  2^{} cells",

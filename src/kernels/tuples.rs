@@ -66,8 +66,15 @@ macro_rules! impl_tuple {
                 $(self.$place.shapes(sizes);)+
             }
 
-            fn open_halo(self, plan: &Plan<RANK>) -> Self::Cursor {
-                ($(self.$place.open_halo(plan),)+)
+            fn agree(&self, call: &dyn Fn() -> String, outcome: &Result<()>) -> Result<()> {
+                $(self.$place.agree(call, outcome)?;)+
+                Ok(())
+            }
+
+            fn open_halo(&self, plan: &Plan<RANK>) -> Result<Self::Cursor> {
+                // Other processes wait for every exchange, even after one has failed here.
+                let cursors = ($(self.$place.open_halo(plan),)+);
+                Ok(($(cursors.$place?,)+))
             }
         }
 

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use zfarray_codec::Backend;
 
 use super::PIECE_LEN;
-use super::operand::{Cursor, Items, Operands, Rows, Sizes, Span, unclosed};
+use super::operand::{Cursor, Domain, Items, Operands, Rows, Sizes, Span, unclosed};
 use crate::array::{Array, Region};
 use crate::element::Element;
 use crate::error::Result;
-use crate::shape::{Geometry, Tile};
+use crate::shape::Tile;
 use crate::store::{TASK_LEN, is_worth_threads};
 
 /// Runs a closure over the matching elements of several arrays and slices, in parallel.
@@ -114,7 +114,8 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
     ) -> Result<A> {
         let mut sizes = Sizes::default();
         self.operands.sizes(&mut sizes);
-        let (geometry, region) = sizes.check(&self.region)?;
+        let domain = sizes.check(&self.region)?;
+        let (geometry, region) = (domain.geometry, domain.region);
         let mut cursor = self.operands.open(&geometry, &region);
         let blocks = geometry.blocks_around(&region);
         let shape = blocks.piece_shape(PIECE_LEN);
@@ -125,7 +126,7 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
         let run_task = |cursor: &mut O::Cursor, task: usize| {
             let (mut value, mut outcome) = (init(), Ok(()));
             for number in task * task_len..count.min((task + 1) * task_len) {
-                let piece = Piece::new(&geometry, &region, blocks.piece(shape, number));
+                let piece = Piece::new(&domain, blocks.piece(shape, number));
                 value = piece.fold(
                     cursor,
                     join_rows,
@@ -151,17 +152,18 @@ impl<O: Operands<D>, const D: usize> Zip<O, D> {
 
 /// A box of whole blocks, and its share of a kernel's region.
 pub(super) struct Piece<const D: usize> {
-    geometry: Geometry<D>,
+    domain: Domain<D>,
     blocks: Tile<D>,
     part: Tile<D>,
 }
 
 impl<const D: usize> Piece<D> {
-    pub fn new(geometry: &Geometry<D>, region: &Tile<D>, blocks: Tile<D>) -> Self {
+    pub fn new(domain: &Domain<D>, blocks: Tile<D>) -> Self {
         Self {
-            geometry: *geometry,
+            domain: *domain,
             blocks,
-            part: (blocks.intersect(region)).expect("pieces cover only the region's blocks"),
+            part: (blocks.intersect(&domain.region))
+                .expect("pieces cover only the region's blocks"),
         }
     }
 
@@ -188,9 +190,10 @@ impl<const D: usize> Piece<D> {
                 for index in part.rows().take(rows) {
                     let span = Span {
                         in_piece: blocks.offset(index),
-                        in_array: self.geometry.flatten(index),
+                        in_array: self.domain.geometry.flatten(index),
                         len,
                     };
+                    let index = self.domain.place.index(index);
                     value = fold(value, index, span.len, cursor.row(span));
                 }
                 value

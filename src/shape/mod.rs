@@ -1,6 +1,7 @@
 //! Block geometry. Shapes and indices are row-major, and blocks are numbered in raster order.
 
 mod pieces;
+mod place;
 mod tile;
 
 use std::array::from_fn;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 
 pub use pieces::{Extent, Progress, check_length};
+pub use place::Place;
 pub use tile::{Tile, copy_overlap};
 
 /// The most cells in an array, once each axis is rounded up to whole blocks. It keeps every count

@@ -9,6 +9,7 @@ use bitvec::slice::BitSlice;
 
 use super::coding::Purpose;
 use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
+use super::numbering::Numbering;
 use super::segment::{Segment, segment_blocks};
 use super::{Settings, SharedStore};
 use crate::element::{Element, components, scalars_mut};
@@ -135,6 +136,11 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
 
     fn with_segments_mut(&mut self, number: usize, write: impl FnMut(&mut [Segment<T::Scalar>]));
 
+    /// How blocks are numbered for rounding, if the store is a part of a larger array.
+    fn numbering(&self) -> Option<Numbering> {
+        None
+    }
+
     /// A handle on the blocks of `tile` that can be forked for other threads.
     fn share(&mut self, tile: &Tile<D>) -> SharedStore<'_, T, D>;
 
@@ -195,10 +201,11 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
         values: &[T],
         purpose: Purpose,
     ) {
-        let settings = *self.settings();
+        let (settings, numbering) = (*self.settings(), self.numbering());
         self.with_segments_mut(number, |segments| {
             for (component, segment) in segments.iter_mut().enumerate() {
-                let source = settings.source(number, component, layout, values, purpose);
+                let mut source = settings.source(number, component, layout, values, purpose);
+                source.numbering = numbering.as_ref();
                 segment.encode(stretches, &source);
             }
         });

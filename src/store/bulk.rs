@@ -194,7 +194,7 @@ impl<T: Element, const D: usize> Store<T, D> {
         let layout = Layout::of_tile(slab, components::<T>());
         let first = self.geometry().block_of(slab.origin);
         let count: usize = slab.shape.iter().map(|length| length.div_ceil(4)).product();
-        let group = |number| &self.segments[number * components::<T>()..][..components::<T>()];
+        let group = |number| self.group(number);
         unload_run(&group, first..first + count, 0, &layout, scalars_mut(out));
     }
 

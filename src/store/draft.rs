@@ -93,8 +93,12 @@ impl<S: Float> Draft<S> {
     /// Replaces the blocks from `first` on with some of another segment, bit for bit.
     pub fn adopt(&mut self, first: usize, from: &Segment<S>, blocks: Range<usize>) {
         self.copy_bits(first, from, blocks.clone());
-        for (to, block) in (first..).zip(blocks.clone()) {
-            self.codings.set(to..to + 1, from.codings.get(block));
+        if let Codings::Uniform(coding) = from.codings {
+            self.codings.set(first..first + blocks.len(), coding);
+        } else {
+            for (to, block) in (first..).zip(blocks.clone()) {
+                self.codings.set(to..to + 1, from.codings.get(block));
+            }
         }
         self.clear_exceptions(first..first + blocks.len());
         if let Some(exceptions) = &from.exceptions {

@@ -3,12 +3,15 @@
 //! Blocks are first encoded straight from the caller's buffer. Those that turn out to hold an
 //! exception are gathered into a line, mended, and encoded again together.
 
+use std::ops::Range;
+
 use zfarray_codec::{GridCoder, Rounding, ZfpCoder};
 
 use super::coding::{Coder, Coding, Form, Purpose};
 use super::draft::Draft;
 use super::inpaint::inpaint;
 use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
+use super::numbering::Numbering;
 use crate::element::Float;
 use crate::mode::Mode;
 use crate::shape::block_len;
@@ -22,8 +25,9 @@ pub struct Source<'a, S> {
     /// A new mode for each slot.
     pub modes: Option<&'a [Mode]>,
     pub purpose: Purpose,
-    /// The number, in the whole array, of the segment's first block.
+    /// The number, in the store, of the segment's first block.
     pub first_block: usize,
+    pub numbering: Option<&'a Numbering>,
 }
 
 /// Blocks that share a coder, in consecutive slots of a source.
@@ -39,6 +43,19 @@ impl<S: Float> Batch<'_, S> {
     pub fn gather(&self, place: usize, cells: &mut [S]) {
         let slot = self.source.layout.slot(self.first_slot + place);
         slot.gather(self.source.values, cells);
+    }
+
+    /// The number in the whole array of the block at `place`, and how many from it on are
+    /// consecutive there.
+    fn numbered_run(&self, place: usize) -> (usize, usize) {
+        let (rest, first) = (&self.blocks[place..], self.blocks[place]);
+        let count = match rest[rest.len() - 1] - first + 1 == rest.len() {
+            true => rest.len(),
+            false => (first..).zip(rest).take_while(|(a, b)| a == *b).count(),
+        };
+        let block = self.source.first_block + first;
+        let (number, run) = (self.source.numbering).map_or((block, count), |all| all.locate(block));
+        (number, run.min(count))
     }
 
     /// Whether `test` holds for any value of a block.
@@ -188,9 +205,12 @@ impl<S: Float> Draft<S> {
                 .iter()
                 .filter(|cell| cell.is_finite() && cell.abs() > limit)
         };
+        // The segment's masks may decide only where no value depends on it, since a part of an
+        // array has other segments than the whole.
+        let would_round = || (cells.iter()).any(|cell| !cell.is_zero() && cell.abs() <= limit);
         let masked = outliers()
             .next()
-            .filter(|&&first| self.exceptions.can_mask(first));
+            .filter(|&&first| self.exceptions.can_mask(first) || would_round());
         2 * outliers().filter(|&cell| Some(cell) != masked).count() >= cells.len()
     }
 
@@ -232,15 +252,17 @@ impl<S: Float> Draft<S> {
         if count == 0 {
             return Vec::new();
         }
-        let slots = batch.first_slot..batch.first_slot + count;
-        let values = source.layout.blocks(source.values, slots);
+        let values = |places: Range<usize>| {
+            let slots = batch.first_slot + places.start..batch.first_slot + places.end;
+            source.layout.blocks(source.values, slots)
+        };
         let mut lengths = vec![0; count];
         let mut flawed = Vec::new();
-        let mut report = |place| flawed.push(place);
         if let Some(params) = batch.coder.params() {
             let coder = ZfpCoder::new(self.rank, params);
             let out = self.arena.room(count * coder.max_block_bits());
-            coder.encode_variable(values, out, 0, &mut lengths, &mut report);
+            let mut report = |place| flawed.push(place);
+            coder.encode_variable(values(0..count), out, 0, &mut lengths, &mut report);
         } else {
             let (coder, steps) = (
                 GridCoder::new(self.rank),
@@ -250,18 +272,27 @@ impl<S: Float> Draft<S> {
                 Purpose::Update { key: Some(key) } => Rounding::Stochastic { key },
                 _ => Rounding::Nearest,
             };
-            let first = (source.first_block + batch.blocks[0]) as u64;
             let out = self.arena.room(count * coder.max_block_bits());
-            coder.encode(
-                values,
-                &steps,
-                rounding,
-                first,
-                out,
-                0,
-                &mut lengths,
-                &mut report,
-            );
+            // Random bits follow from a block's number alone, whatever it is encoded with.
+            let (mut places, mut bit) = (0..0, 0);
+            while places.end < count {
+                bit += lengths[places.clone()].iter().sum::<u32>() as usize;
+                let (number, run) = match rounding {
+                    Rounding::Nearest => (0, count),
+                    Rounding::Stochastic { .. } => batch.numbered_run(places.end),
+                };
+                places = places.end..places.end + run;
+                coder.encode(
+                    values(places.clone()),
+                    &steps[places.clone()],
+                    rounding,
+                    number as u64,
+                    out,
+                    bit,
+                    &mut lengths[places.clone()],
+                    &mut |place| flawed.push(places.start + place),
+                );
+            }
         }
 
         let mut start = self.arena.commit(lengths.iter().sum::<u32>() as usize);

@@ -15,6 +15,7 @@ mod foreign;
 mod index;
 mod inpaint;
 mod layout;
+mod numbering;
 mod palette;
 pub mod record;
 mod resize;
@@ -27,6 +28,7 @@ mod shared;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod transplant;
 mod trial;
 mod tuning;
 
@@ -94,7 +96,7 @@ impl<T: Element, const D: usize> ReadBlocks<T, D> for Store<T, D> {
 
     #[inline(always)]
     fn with_segments(&self, number: usize, mut read: impl FnMut(&[Segment<T::Scalar>])) {
-        read(&self.segments[number * components::<T>()..][..components::<T>()]);
+        read(self.group(number));
     }
 }
 

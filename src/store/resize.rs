@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use super::access::{PIECE_LEN, stretches};
+use super::access::PIECE_LEN;
 use super::coding::Purpose;
 use super::draft::Draft;
-use super::segment::{Segment, segment_blocks};
+use super::segment::segment_blocks;
 use super::{ReadBlocks, Settings, Store, WriteBlocks};
 use crate::element::{Element, components};
 use crate::error::Result;
@@ -29,7 +29,7 @@ impl<T: Element, const D: usize> Store<T, D> {
         } else {
             let mut resized = Self::reserve(settings)?;
             resized.push_filled(value);
-            resized.adopt(self, &kept);
+            resized.transplant([0; D], &old, &kept, |number| Ok(self.group(number)))?;
             *self = resized;
         }
 
@@ -64,35 +64,6 @@ impl<T: Element, const D: usize> Store<T, D> {
                 draft.adopt(0, old, 0..shared);
                 draft.close(segment);
             }
-        }
-    }
-
-    /// Takes over the blocks that hold `kept` from a store of another shape.
-    fn adopt(&mut self, old: &Self, kept: &Tile<D>) {
-        let new = *self.geometry();
-        let rows = Tile::new([0; D], kept.shape.map(|length| length.div_ceil(4)));
-        let width = rows.shape[D - 1];
-        for component in 0..components::<T>() {
-            let mut open: Option<(usize, Draft<T::Scalar>)> = None;
-            let close = |segments: &mut [Segment<_>], open: Option<(usize, Draft<_>)>| {
-                if let Some((place, draft)) = open {
-                    draft.close(&mut segments[place]);
-                }
-            };
-            for origin in rows.rows().map(|row| row.map(|block| 4 * block)) {
-                let (to, from) = (new.block_of(origin), old.geometry().block_of(origin));
-                for (number, target) in stretches(D, to..to + width, from) {
-                    let place = number * components::<T>() + component;
-                    close(&mut self.segments, open.take_if(|open| open.0 != place));
-                    let (_, draft) =
-                        open.get_or_insert_with(|| (place, Draft::open(&self.segments[place], D)));
-                    for (number, source) in stretches(D, target.slots(), target.blocks.start) {
-                        let segment = old.segment(number, component);
-                        draft.adopt(source.first_slot, segment, source.blocks);
-                    }
-                }
-            }
-            close(&mut self.segments, open);
         }
     }
 }

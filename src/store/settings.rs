@@ -80,6 +80,7 @@ impl<S: Float, const D: usize> Settings<S, D> {
             modes: None,
             purpose: purpose.salted(component as u64),
             first_block: number * segment_blocks(D),
+            numbering: None,
         }
     }
 

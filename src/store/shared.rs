@@ -7,16 +7,18 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::access::{ReadBlocks, WriteBlocks};
+use super::numbering::Numbering;
 use super::segment::{Segment, segment_blocks};
 use super::settings::Settings;
 use crate::element::{Element, Float, components};
-use crate::shape::Tile;
+use crate::shape::{Place, Tile};
 
 /// A clone repeats the original's rounding keys, as the tasks of one kernel must; see
 /// [`SharedStore::fork`] for an independent handle.
 #[derive(Clone)]
 pub struct SharedStore<'a, T: Element, const D: usize> {
     settings: Settings<T::Scalar, D>,
+    numbering: Option<Numbering>,
     segments: Arc<dyn LockedSegments<T::Scalar> + 'a>,
 }
 
@@ -64,14 +66,21 @@ impl<'a, T: Element, const D: usize> SharedStore<'a, T, D> {
         };
         Self {
             settings,
+            numbering: None,
             segments: Arc::new(locks),
         }
+    }
+
+    /// Rounds as the whole array would, of which this store is a part.
+    pub fn round_as_part(&mut self, place: &Place<D>) {
+        self.numbering = Some(Numbering::new(self.geometry().shape(), place));
     }
 
     /// A second handle on the same blocks.
     pub fn fork(&mut self) -> Self {
         Self {
             settings: self.settings.fork(),
+            numbering: self.numbering,
             segments: Arc::clone(&self.segments),
         }
     }
@@ -100,6 +109,10 @@ impl<T: Element, const D: usize> WriteBlocks<T, D> for SharedStore<'_, T, D> {
         mut write: impl FnMut(&mut [Segment<T::Scalar>]),
     ) {
         self.segments.write(number, &mut write);
+    }
+
+    fn numbering(&self) -> Option<Numbering> {
+        self.numbering
     }
 
     fn share(&mut self, _tile: &Tile<D>) -> SharedStore<'_, T, D> {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::access::stretches;
 use super::bulk::{is_worth_threads, unload_run};
 use super::coding::{Coding, Purpose};
+use super::draft::Draft;
 use super::encode::Source;
 use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
@@ -109,6 +110,7 @@ impl<S: Float> Appender<S> {
                 modes: None,
                 purpose: Purpose::Load,
                 first_block: number * segment_blocks(rank),
+                numbering: None,
             };
             segment.grow(rank, stretch.blocks.end, coding);
             segment.encode(std::slice::from_ref(stretch), &source);
@@ -122,8 +124,43 @@ impl<S: Float> Appender<S> {
             let group = |number: usize| &segments[(number - first) * components..][..components];
             segmenting.decode(&group, blocks, 0, tile, decoded);
         }
-        let tail = segments.len() - components;
-        if segments[tail].blocks() < segmenting.blocks_in(last) {
+        self.keep_unfinished(segments, last)
+    }
+
+    /// As `append`, for blocks that are all those of another array. `group` gives its segments with
+    /// some number, one for each component.
+    pub fn adopt<'a>(
+        &mut self,
+        blocks: Range<usize>,
+        group: impl Fn(usize) -> &'a [Segment<S>],
+    ) -> Vec<Segment<S>> {
+        let (rank, components) = (self.segmenting.rank, self.segmenting.components);
+        if blocks.is_empty() {
+            return Vec::new();
+        }
+        let (last, coding) = (
+            self.segmenting.locate(blocks.end - 1).0,
+            Coding::new(self.mode),
+        );
+        let mut segments = std::mem::take(&mut self.unfinished);
+        for (place, (_, target)) in stretches(rank, blocks, 0).enumerate() {
+            segments.resize((place + 1) * components, Segment::empty(coding));
+            for (component, segment) in segments[place * components..].iter_mut().enumerate() {
+                let mut draft = Draft::open(segment, rank);
+                draft.resize(target.blocks.end, coding);
+                for (number, source) in stretches(rank, target.slots(), target.blocks.start) {
+                    draft.adopt(source.first_slot, &group(number)[component], source.blocks);
+                }
+                draft.close(segment);
+            }
+        }
+        self.keep_unfinished(segments, last)
+    }
+
+    /// Holds back the segments with the `last` number, unless they are full.
+    fn keep_unfinished(&mut self, mut segments: Vec<Segment<S>>, last: usize) -> Vec<Segment<S>> {
+        let tail = segments.len() - self.segmenting.components;
+        if segments[tail].blocks() < self.segmenting.blocks_in(last) {
             self.unfinished = segments.split_off(tail);
         }
         segments
@@ -157,19 +194,6 @@ impl<T: Element, const D: usize> Store<T, D> {
             }
         }
         Self { settings, segments }
-    }
-
-    /// The segments with each number, one for each component: those of this excerpt, or where it
-    /// has none, those of the store that it came from.
-    pub fn groups_over<'a>(
-        &'a self,
-        whole: &'a Self,
-    ) -> impl Iterator<Item = &'a [Segment<T::Scalar>]> {
-        let groups = self.segments.chunks(components::<T>()).enumerate();
-        groups.map(|(number, own)| match own[0].blocks() {
-            0 => &whole.segments[number * own.len()..][..own.len()],
-            _ => own,
-        })
     }
 
     /// A store of all the segments that `settings` call for.

@@ -41,6 +41,7 @@ impl<T: Element, const D: usize> SharedStore<'_, T, D> {
     /// the values, blocks that stay in their mode keep their bits.
     pub fn retune_tile(&mut self, tile: &Tile<D>, values: &[T], modes: &[Mode], purpose: Purpose) {
         let (settings, layout) = (*self.settings(), Layout::of_tile(tile, components::<T>()));
+        let numbering = self.numbering();
         for (number, share) in tile_stretches(&settings.geometry, tile) {
             self.with_segments_mut(number, |segments| {
                 let mut runs: Vec<Stretch> = Vec::new();
@@ -63,7 +64,7 @@ impl<T: Element, const D: usize> SharedStore<'_, T, D> {
                 }
                 for (component, segment) in segments.iter_mut().enumerate() {
                     let mut source = settings.source(number, component, &layout, values, purpose);
-                    source.modes = Some(modes);
+                    (source.modes, source.numbering) = (Some(modes), numbering.as_ref());
                     segment.encode(&runs, &source);
                 }
             });
