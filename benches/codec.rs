@@ -5,17 +5,19 @@
 
 mod common {
     pub mod fields;
+    pub mod peer;
     pub mod ratios;
 }
 
 use common::fields::{self, Field};
+use common::peer::Peer;
 use common::ratios::{self, Summary};
 use criterion::Criterion;
 use num_traits::NumCast;
 use rayon::ThreadPool;
 use zfarray::Backend;
 use zfarray::zfp::{self, Mode, Value};
-use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpScalar};
+use zfp_rs::ZfpScalar;
 
 const SHAPES: [&[usize]; 4] = [&[250_000], &[500, 500], &[60, 64, 68], &[20, 20, 24, 28]];
 
@@ -27,18 +29,6 @@ struct Bench {
 
 trait Sample: Value + ZfpScalar + NumCast {}
 impl<T: Value + ZfpScalar + NumCast> Sample for T {}
-
-fn peer_config(mode: Mode, rank: usize) -> ZfpConfig {
-    match mode {
-        Mode::Rate(rate) => {
-            let bits = (rate as u32) << (2 * rank);
-            ZfpConfig::expert(bits, bits, 64, -1074).unwrap()
-        }
-        Mode::Precision(planes) => ZfpConfig::fixed_precision(planes),
-        Mode::Accuracy(tolerance) => ZfpConfig::fixed_accuracy(tolerance),
-        _ => ZfpConfig::reversible(),
-    }
-}
 
 fn label(mode: Mode) -> String {
     match mode {
@@ -90,30 +80,19 @@ impl Bench {
     }
 
     fn peer<T: Sample>(&mut self, group: &str, field: &Field<T>, mode: Mode) -> [f64; 2] {
-        let (config, count) = (peer_config(mode, field.shape.len()), field.values.len());
-        let sizes: [usize; 4] =
-            std::array::from_fn(|axis| field.shape.iter().rev().nth(axis).map_or(0, |&n| n));
-        let room = zfp::Encoder::new(mode).max_size::<T>(&field.shape).unwrap();
-        let (mut stream, mut values) = (ZfpBitStream::new(room).unwrap(), field.values.clone());
-        let source = ZfpField::new(&field.values, sizes).unwrap();
-        stream.compress(&config, &source).unwrap();
-        let decompress = ratios::time(
-            &mut self.criterion,
-            group,
-            "decompress/zfp-rs",
-            count,
-            || {
-                stream.rewind();
-                stream
-                    .decompress(&config, &mut ZfpFieldMut::new(&mut values, sizes).unwrap())
-                    .unwrap()
-            },
+        let (mut peer, count) = (
+            Peer::new(&field.values, &field.shape, mode),
+            field.values.len(),
         );
-        let compress = ratios::time(&mut self.criterion, group, "compress/zfp-rs", count, || {
-            stream.rewind();
-            stream.compress(&config, &source).unwrap()
-        });
-        [compress, decompress]
+        let criterion = &mut self.criterion;
+        [
+            ratios::time(criterion, group, "compress/zfp-rs", count, || {
+                peer.compress()
+            }),
+            ratios::time(criterion, group, "decompress/zfp-rs", count, || {
+                peer.decompress()
+            }),
+        ]
     }
 
     /// Compares the first `backends` back ends with the peer, and files the ratios under `kind`.
