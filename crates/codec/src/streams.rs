@@ -123,6 +123,14 @@ impl Sink<'_, '_> {
         // A copy stays in registers, where the original would be stored after every block.
         let mut writer = std::mem::take(self.writer);
         for (slot, &length) in slots.chunks_exact(Slot::<B>::WORDS).zip(lengths) {
+            let padded = length.max(min_bits.into());
+            if B <= 16 && padded <= 64 {
+                writer.put(
+                    slot[0] & !u64::MAX.unbounded_shl(length as u32),
+                    padded as u32,
+                );
+                continue;
+            }
             writer.put_words(slot, length as usize);
             writer.put_zeros((min_bits as usize).saturating_sub(length as usize));
         }

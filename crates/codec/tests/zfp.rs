@@ -8,7 +8,7 @@ use bitvec::prelude::*;
 use common::{Random, Value, field, on_each_backend, same_bits, seeded, shapes};
 use proptest::prelude::*;
 use reference::{Bits, Reference};
-use zfarray_codec::{Blocks, BlocksMut, Params, Region, ZfpCoder, pad_block};
+use zfarray_codec::{Blocks, BlocksMut, LINE, Params, Region, ZfpCoder, pad_block};
 use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpScalar};
 
 /// Parameters for a block of the given size, so that rates cover the same range in every rank.
@@ -48,6 +48,28 @@ fn lossy_modes() -> impl Strategy<Value = Mode> {
     ]
 }
 
+/// Both ways to find the ends of blocks agree with the encoder's.
+fn check_ends<T: Value>(coder: &ZfpCoder<T>, bytes: &[u8], starts: &[u32], total: u32) {
+    let bounds: Vec<u64> = starts
+        .iter()
+        .chain([&total])
+        .map(|&bit| bit.into())
+        .collect();
+    let (mut found, mut end) = (vec![0; starts.len()], 0);
+    coder.find_starts(bytes, &mut end, &mut found);
+    found.push(end as u64);
+    assert_eq!(found, bounds);
+    for first in (0..starts.len()).step_by(LINE) {
+        let block = |lane: usize| (first + lane) % starts.len();
+        let mut positions = std::array::from_fn(|lane| bounds[block(lane)]);
+        coder.skip_each(bytes, &mut positions);
+        assert_eq!(
+            positions,
+            std::array::from_fn(|lane| bounds[block(lane) + 1])
+        );
+    }
+}
+
 /// The stream, the start of each block in it, and the values that it decodes to.
 fn round_trip<T: Value>(values: &[T], shape: &[usize], params: Params) -> (Bits, Vec<u32>, Vec<T>) {
     let (coder, region) = (
@@ -66,6 +88,7 @@ fn round_trip<T: Value>(values: &[T], shape: &[usize], params: Params) -> (Bits,
         Some(std::mem::replace(next, *next + length))
     });
     let starts: Vec<u32> = starts.collect();
+    check_ends(&coder, &bytes, &starts, total);
     let mut decoded = vec![T::from_f64(7.0); values.len()];
     coder.decode_at(&bytes, &starts, BlocksMut::new(&mut decoded, region));
     (

@@ -153,7 +153,7 @@ impl<W: Pod> Blocks<'_, W> {
                     let words = tile_words(&mut tile);
                     let mut done = 0;
                     loop {
-                        self.copy_padded(&run, words, 4 * L, 4 * done);
+                        self.copy_padded::<B, L>(&run, words, 4 * done);
                         done += run.blocks;
                         if done == count {
                             break Rows {
@@ -172,15 +172,32 @@ impl<W: Pod> Blocks<'_, W> {
         }
     }
 
-    fn copy_padded(&self, run: &Run, tile: &mut [W], row_length: usize, column: usize) {
-        let (step, length) = (self.region.step(), run.extent[0]);
-        for (row, target) in tile.chunks_exact_mut(row_length).enumerate() {
-            let offset = row_offset(self.region.row_strides(), run.source_row(row));
+    fn copy_padded<const B: usize, const L: usize>(
+        &self,
+        run: &Run,
+        tile: &mut [W],
+        column: usize,
+    ) {
+        let (step, length, has_every_row) =
+            (self.region.step(), run.extent[0], run.has_every_row::<B>());
+        for (row, target) in tile[..B * L].chunks_exact_mut(4 * L).enumerate() {
+            let source = if has_every_row {
+                row
+            } else {
+                run.source_row(row)
+            };
+            let offset = row_offset(self.region.row_strides(), source);
             let (start, target) = (
                 run.offset.wrapping_add_signed(offset),
                 &mut target[column..][..4 * run.blocks],
             );
-            if step == 1 {
+            if step == 1 && length < 4 {
+                // A thin array's rows are too short to repay a call to copy them.
+                for (index, value) in target[..4].iter_mut().enumerate() {
+                    *value = self.values[start + padding_source(length, index)];
+                }
+                continue;
+            } else if step == 1 {
                 target[..length].copy_from_slice(&self.values[start..][..length]);
             } else {
                 for (index, value) in target[..length].iter_mut().enumerate() {

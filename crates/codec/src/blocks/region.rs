@@ -191,6 +191,12 @@ impl Run {
         self.extent.iter().product::<usize>() == blocks * B
     }
 
+    /// Whether the run's blocks of `B` values are cut short along no axis but the fastest.
+    #[inline(always)]
+    pub fn has_every_row<const B: usize>(&self) -> bool {
+        self.extent[1..].iter().product::<usize>() == B / 4
+    }
+
     /// The row that exists and that padding copies into `row`.
     #[inline(always)]
     pub fn source_row(&self, row: usize) -> usize {

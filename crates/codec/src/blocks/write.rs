@@ -185,15 +185,16 @@ impl<W: Pod> BlocksMut<'_, W> {
                 if done > 0 {
                     run = cursor.next_run(count - done);
                 }
-                self.copy_clipped(&run, tile_words(&mut tile), 4 * L, 4 * done);
+                self.copy_clipped::<B, L>(&run, tile_words(&mut tile), 4 * done);
                 done += run.blocks;
             }
         }
     }
 
-    fn copy_clipped(&self, run: &Run, tile: &[W], row_length: usize, column: usize) {
-        for (row, source) in tile.chunks_exact(row_length).enumerate() {
-            if run.source_row(row) != row {
+    fn copy_clipped<const B: usize, const L: usize>(&self, run: &Run, tile: &[W], column: usize) {
+        let has_every_row = run.has_every_row::<B>();
+        for (row, source) in tile[..B * L].chunks_exact(4 * L).enumerate() {
+            if !has_every_row && run.source_row(row) != row {
                 continue;
             }
             let source = &source[column..][..run.extent[0]];
@@ -204,7 +205,7 @@ impl<W: Pod> BlocksMut<'_, W> {
             // `new` checked against the borrowed values. The tile is separate memory.
             unsafe {
                 let target = self.start.add(offset);
-                if self.region.step() == 1 {
+                if self.region.step() == 1 && source.len() > 4 {
                     target.copy_from_nonoverlapping(source.as_ptr(), source.len());
                 } else {
                     for (index, &value) in source.iter().enumerate() {

@@ -163,7 +163,7 @@ pub trait BitLanes: Lanes<Word = u64> {
     /// The first lane.
     #[inline(always)]
     fn first(self) -> u64 {
-        let mut words = [0; crate::LINE];
+        let mut words = [0; 2 * crate::LINE];
         self.store(&mut words);
         words[0]
     }

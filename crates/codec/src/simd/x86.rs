@@ -115,8 +115,8 @@ unsafe fn load_two<const N: usize>(start: *const u8, offsets: &[u64; N], first: 
     // SAFETY: the caller's promises.
     unsafe {
         let (low, high) = (
-            start.add(offsets[first] as usize),
-            start.add(offsets[first + 2] as usize),
+            start.add(spilled(offsets, first)),
+            start.add(spilled(offsets, first + 2)),
         );
         _mm256_loadu2_m128i(high.cast(), low.cast())
     }

@@ -8,6 +8,7 @@ use super::params::Format;
 use super::planes;
 use super::{tolerance, transform};
 
+use crate::LINE;
 use crate::blocks::{Blocks, BlocksMut};
 use crate::cube::for_blocks;
 use crate::simd::{Isa, Lanes, Pair, Peekable, Task, Word};
@@ -130,24 +131,53 @@ impl<W: Word> Task for &mut Decode<'_, '_, W> {
 
     #[inline]
     fn run<I: Isa>(self, isa: I) {
-        for_blocks!(self.blocks, decode::<W>(isa, self));
+        for_blocks!(self.blocks, decode_in_lines::<W>(isa, self));
     }
 }
 
+/// Parsing is one long chain of dependent steps, which four vectors in flight hide: it is 25%
+/// faster than with two. So the planes of two lines are read at once in 1-D and 2-D.
+#[inline(always)]
+fn decode_in_lines<I: Isa, W: Word, const L: usize, const B: usize>(
+    isa: I,
+    job: &mut Decode<'_, '_, W>,
+) {
+    if const { L > 1 && B <= 16 && 4 * I::Bits::LEN > LINE } {
+        decode::<I, W, L, { 2 * LINE }, B>(isa, job);
+    } else {
+        decode::<I, W, L, L, B>(isa, job);
+    }
+}
+
+/// Reads the planes of `P` blocks at a time, and makes values of `L`.
 #[inline(never)]
-fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Decode<'_, '_, W>) {
-    let (format, bytes, starts) = (job.format, job.bytes, job.starts);
+fn decode<I: Isa, W: Word, const L: usize, const P: usize, const B: usize>(
+    isa: I,
+    job: &mut Decode<'_, '_, W>,
+) {
+    let (format, bytes, starts, len) = (job.format, job.bytes, job.starts, job.blocks.len());
     let mut spare = [0; Peekable::LOAD];
     let bytes = Peekable::new(bytes, &mut spare);
-    let mut line = Line::<L, B>::EMPTY;
+    let mut line = Line::<P, B>::EMPTY;
     let lanes = <W::Lanes<I>>::LEN;
     job.blocks.for_each_line::<B, L>(lanes, |range, mut rows| {
-        decode_planes::<I, W, L, B>(isa, format, bytes, starts, range.clone(), &mut line);
+        let lane = range.start % P;
+        if lane == 0 {
+            let blocks = range.start..len.min(range.start + P);
+            decode_planes::<I, W, P, B>(isa, format, bytes, starts, blocks, &mut line);
+        }
         isa.run(
             #[inline(always)]
             || {
                 for first in (0..range.len()).step_by(lanes) {
-                    transform::inverse::<W::Lanes<I>, L, B>(isa, format, &line, first, &mut rows);
+                    transform::inverse::<W::Lanes<I>, P, B>(
+                        isa,
+                        format,
+                        &line,
+                        lane + first,
+                        &mut rows,
+                        first,
+                    );
                 }
             },
         );
@@ -183,7 +213,7 @@ fn decode_planes<I: Isa, W: Word, const L: usize, const B: usize>(
                 Starts::InSequence(position) => next = Some(position.get()),
             }
             if let (4, Some(next)) = (B, &mut next) {
-                planes::find_starts::<I, W>(isa, format, bytes, next, &mut line.start[..count]);
+                planes::find_starts::<I, W, 4>(isa, format, bytes, next, &mut line.start[..count]);
             }
             // Spare lanes repeat the last block, so that they are done when it is.
             let last = line.start[count - 1];
@@ -192,18 +222,47 @@ fn decode_planes<I: Isa, W: Word, const L: usize, const B: usize>(
                 bytes.prefetch_after(&line.start);
             }
 
+            let top = W::BITS as usize;
             if B > 4 && (lanes == 1 || next.is_some()) {
                 planes::decode_singly::<I, W, L, B>(isa, format, bytes, next.as_mut(), line, count);
-            } else if L > 1 && (B == 4 || count > lanes) {
-                // Two vectors hide each other's latency.
-                for lane in (0..count).step_by(2 * lanes) {
-                    planes::decode::<Pair<I::Bits>, W, L, B>(isa, format, bytes, line, lane);
-                }
+            } else if L == 1 {
+                planes::read_headers::<I::Bits, W, L, B>(isa, format, bytes, line, 0);
+                planes::decode::<I::Bits, L, B>(isa, top, format, bytes, line, 0);
             } else {
-                planes::decode::<I::Bits, W, L, B>(isa, format, bytes, line, 0);
+                for lane in (0..count.next_power_of_two().max(2 * lanes)).step_by(lanes) {
+                    planes::read_headers::<I::Bits, W, L, B>(isa, format, bytes, line, lane);
+                }
+                decode_lanes(isa, top, format, bytes, line, count);
             }
             if let (Starts::InSequence(position), Some(next)) = (starts, next) {
                 position.set(next);
+            }
+        },
+    );
+}
+
+/// Reads the planes of the first `count` blocks, whose headers are in `line`.
+#[inline(never)]
+fn decode_lanes<I: Isa, const L: usize, const B: usize>(
+    isa: I,
+    top: usize,
+    format: &Format,
+    bytes: Peekable<'_>,
+    line: &mut Line<L, B>,
+    count: usize,
+) {
+    isa.run(
+        #[inline(always)]
+        || {
+            let lanes = I::Bits::LEN;
+            if const { B >= 64 } && count <= lanes {
+                planes::decode::<I::Bits, L, B>(isa, top, format, bytes, line, 0);
+            } else if const { I::Bits::LEN > 1 && L >= 4 * I::Bits::LEN } && count > 2 * lanes {
+                planes::decode::<Pair<Pair<I::Bits>>, L, B>(isa, top, format, bytes, line, 0);
+            } else {
+                for lane in (0..count).step_by(2 * lanes) {
+                    planes::decode::<Pair<I::Bits>, L, B>(isa, top, format, bytes, line, lane);
+                }
             }
         },
     );

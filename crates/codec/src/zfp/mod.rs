@@ -4,6 +4,7 @@
 //! planes ([`transpose`]), and coded from the top plane down until a limit is met ([`planes`]).
 
 mod driver;
+mod ends;
 mod header;
 mod line;
 mod params;
@@ -16,6 +17,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 
 use driver::{Decode, Encode, Starts};
+use ends::{Ends, Search};
 use params::Format;
 pub use params::Params;
 pub(crate) use transpose::ODD_BITS;
@@ -23,7 +25,7 @@ pub(crate) use transpose::ODD_BITS;
 use crate::bits::BitWriter;
 use crate::blocks::{AnyBlocks, AnyBlocksMut};
 use crate::streams::Sink;
-use crate::{Backend, Blocks, BlocksMut, Scalar};
+use crate::{Backend, Blocks, BlocksMut, LINE, Scalar};
 
 /// Codes blocks of one rank and type in one of zfp's modes.
 ///
@@ -166,6 +168,31 @@ impl<T: Scalar> ZfpCoder<T> {
             Starts::Listed(starts),
             blocks.into_words(),
         );
+    }
+
+    /// Fills `starts` with those of the blocks that lie back to back from bit `next`, and moves it
+    /// past them.
+    #[inline]
+    pub fn find_starts(&self, bits: &[u8], next: &mut usize, starts: &mut [u64]) {
+        self.find_ends(bits, Search::InSequence(next, starts));
+    }
+
+    /// Moves each position, the start of a block, to that block's end.
+    #[inline]
+    pub fn skip_each(&self, bits: &[u8], positions: &mut [u64; LINE]) {
+        self.find_ends(bits, Search::Each(positions));
+    }
+
+    #[inline]
+    fn find_ends(&self, bytes: &[u8], search: Search<'_>) {
+        let job = Ends {
+            format: &self.format,
+            rank: self.rank,
+            is_wide: size_of::<T>() == 8,
+            bytes,
+            search,
+        };
+        job.find();
     }
 }
 

@@ -146,17 +146,18 @@ fn store_header<V: ValueLanes, const L: usize, const B: usize>(
     );
 }
 
-/// Turns the blocks of `line` from `first` on back into values.
+/// Turns the blocks of `line` from `lane` on back into the values of `rows` from block `first` on.
 #[inline(always)]
 pub(super) fn inverse<V: ValueLanes, const L: usize, const B: usize>(
     isa: V::Isa,
     format: &Format,
     line: &Line<L, B>,
-    first: usize,
+    lane: usize,
     rows: &mut RowsMut<'_, V::Word, B>,
+    first: usize,
 ) {
     let zero = V::splat(isa, 0);
-    let [head, _] = V::load_wide(isa, &line.head[first..]);
+    let [head, _] = V::load_wide(isa, &line.head[lane..]);
     let kept = zero.less(head & zero.with(1));
     if format.float && !kept.any() {
         for row in 0..B / 4 {
@@ -165,7 +166,7 @@ pub(super) fn inverse<V: ValueLanes, const L: usize, const B: usize>(
         return;
     }
     let mut block = [zero; B];
-    transpose::bytes_to_coefficients(&line.planes, first, &mut block);
+    transpose::bytes_to_coefficients(&line.planes, lane, &mut block);
     let reversible = format.params.is_reversible();
     let exponent = exponent_field::<V::Word, V>(head, reversible);
     let exponent = exponent.only(kept);

@@ -6,58 +6,18 @@
 
 use arrayvec::ArrayVec;
 
+use super::piece::Piece;
 use super::{CHUNK, chunks_per_plane, planes_per_word, words_per_plane};
 use crate::cube::Row;
 use crate::simd::{BitLanes, Mask};
 use crate::streams::Source;
 use crate::zfp::header::Header;
 use crate::zfp::line::Line;
-use crate::zfp::transpose::ODD_BITS;
 
 /// A note holds a count of significant coefficients in this many low bits. Above them is the
 /// plane's position or, in 2-D, its first bits. There is one before each plane with a test, and one
 /// after the last.
 const COUNT_BITS: u32 = 9;
-
-/// The front of a scan.
-struct Piece<V: BitLanes> {
-    bits: V,
-    length: V,
-    coefficients: V,
-    /// Whether the scan goes on past this piece.
-    unfinished: V::Mask,
-}
-
-impl<V: BitLanes> Piece<V> {
-    /// Parses `window`, which starts with a one and its group test.
-    ///
-    /// Every one is followed by a test, as a backslash is by the character that it escapes. So the
-    /// scan ends at the zero after the first run of ones of odd length, which a borrow finds.
-    #[inline(always)]
-    fn parse<const B: usize>(window: V) -> Self {
-        let (one, odd) = (window.with(1), window.with(ODD_BITS));
-        let ends = (((window.left(1) | odd) - window) ^ odd) & !window;
-        let stops = ends | one.left(62);
-        let before_stop = !stops & (stops - one);
-        let (cut, before_cut) = (before_stop.count_ones(), window & before_stop);
-        let ones = before_cut.count_ones();
-        // With an odd count of ones the bit at the cut is a test, and belongs to this piece. In
-        // 2-D a scan that reaches the cut has passed the last coefficient anyway.
-        let length = if B < 64 {
-            cut - one
-        } else {
-            cut + (ones & one) - one.with(2)
-        };
-        let tests = if B < 64 { ones } else { ones - one }.right(1);
-        let unfinished = ends.left(1).equals(one.with(0));
-        Self {
-            bits: before_cut.right(2),
-            length,
-            coefficients: length - tests,
-            unfinished,
-        }
-    }
-}
 
 /// What the first pass finds.
 struct Scans<V> {

@@ -209,14 +209,23 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
                     writer.put(bits, zero.with(64));
                     continue;
                 }
-                for chunk in [2 * word, 2 * word + 1] {
-                    if (live & zero.with((chunk * CHUNK) as i64).less(after)).any() {
-                        let bits = bits.right(chunk as u32 % 2 * 32);
-                        let (code, count) =
-                            chunk_code::<V, B>(chunk, bits, before, after, &mut strings[chunk]);
-                        writer.put(code, count);
-                    }
+                let (low, high) = (2 * word, 2 * word + 1);
+                if !(live & zero.with((low * CHUNK) as i64).less(after)).any() {
+                    continue;
                 }
+                let (mut code, mut count) =
+                    chunk_code::<V, B>(low, bits, before, after, &mut strings[low]);
+                if (live & zero.with((high * CHUNK) as i64).less(after)).any() {
+                    let (more, more_count) =
+                        chunk_code::<V, B>(high, bits.right(32), before, after, &mut strings[high]);
+                    // One write is usually enough for both.
+                    if zero.with(64).less(count + more_count).any() {
+                        writer.put(code, count);
+                        (code, count) = (zero, zero);
+                    }
+                    (code, count) = (code | more.left_by(count), count + more_count);
+                }
+                writer.put(code, count);
             }
         }
         before = after;

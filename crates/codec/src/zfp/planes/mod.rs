@@ -17,6 +17,8 @@
 mod decode;
 mod encode;
 mod nibbles;
+mod piece;
+mod skip;
 mod tables;
 
 use super::header::Header;
@@ -58,18 +60,42 @@ pub(super) fn encode<V: BitLanes, const L: usize, const B: usize>(
     length.min(max_bits).store(&mut line.length[lane..]);
 }
 
-/// Reads the header and planes of each block from `lane` on, in a line of words `W`.
+/// Reads the header of each block from `lane` on, in a line of words `W`.
 #[inline(always)]
-pub(super) fn decode<V: BitLanes, W: Word, const L: usize, const B: usize>(
+pub(super) fn read_headers<V: BitLanes, W: Word, const L: usize, const B: usize>(
     isa: V::Isa,
     format: &Format,
     bytes: Peekable<'_>,
     line: &mut Line<L, B>,
     lane: usize,
 ) {
-    let (source, header) = open::<V, W, B>(format, bytes, V::load(isa, &line.start[lane..]));
+    let header = Header::parse::<W, B>(format, V::load(isa, &line.start[lane..]).peek(bytes));
     header.bits.store(&mut line.head[lane..]);
-    let top = W::BITS as usize;
+    header.length.store(&mut line.head_bits[lane..]);
+    header.precision.store(&mut line.precision[lane..]);
+}
+
+/// Reads the planes below `top` of each block from `lane` on, after [`read_headers`].
+#[inline(always)]
+pub(super) fn decode<V: BitLanes, const L: usize, const B: usize>(
+    isa: V::Isa,
+    top: usize,
+    format: &Format,
+    bytes: Peekable<'_>,
+    line: &mut Line<L, B>,
+    lane: usize,
+) {
+    let start = V::load(isa, &line.start[lane..]);
+    let source = Source {
+        bytes,
+        start,
+        max_bits: start.with(format.params.max_bits.into()),
+    };
+    let header = Header {
+        bits: V::load(isa, &line.head[lane..]),
+        length: V::load(isa, &line.head_bits[lane..]),
+        precision: V::load(isa, &line.precision[lane..]),
+    };
     if B == 4 {
         return nibbles::decode(source, header, top, &mut line.planes, lane);
     }
@@ -126,9 +152,9 @@ pub(super) fn decode_singly<I: Isa, W: Word, const L: usize, const B: usize>(
     }
 }
 
-/// Finds the starts of 1-D blocks that lie back to back from `next`, and moves it past them.
+/// Finds the starts of blocks that lie back to back from `next`, and moves it past them.
 #[inline(always)]
-pub(super) fn find_starts<I: Isa, W: Word>(
+pub(super) fn find_starts<I: Isa, W: Word, const B: usize>(
     isa: I,
     format: &Format,
     bytes: Peekable<'_>,
@@ -137,26 +163,38 @@ pub(super) fn find_starts<I: Isa, W: Word>(
 ) {
     for start in starts {
         *start = *next as u64;
-        let (reader, header) = open_one::<I, W, 4>(isa, format, bytes, *next);
-        let end = nibbles::skip(bytes, reader.position, header.precision.first() as usize);
-        *next = end
-            .min(reader.end)
-            .max(*next + format.params.min_bits as usize);
+        *next =
+            end::<One<u64, I>, W, B>(format, bytes, One::splat(isa, *next as i64)).first() as usize;
     }
 }
 
+/// Where each block ends, given its start.
 #[inline(always)]
-fn open<'a, V: BitLanes, W: Word, const B: usize>(
+pub(super) fn end<V: BitLanes, W: Word, const B: usize>(
     format: &Format,
-    bytes: Peekable<'a>,
+    bytes: Peekable<'_>,
     start: V,
-) -> (Source<'a, V>, Header<V>) {
-    let source = Source {
-        bytes,
-        start,
-        max_bits: start.with(format.params.max_bits.into()),
+) -> V {
+    let header = Header::parse::<W, B>(format, start.peek(bytes));
+    let (position, limit) = (
+        start + header.length,
+        start + start.with(format.params.max_bits.into()),
+    );
+    let end = if B == 4 {
+        skip::blocks_of_four(bytes, position, header.precision)
+    } else if V::LEN == 1 {
+        let mut reader = tables::Reader {
+            bytes,
+            position: position.min(limit).first() as usize,
+            end: limit.first() as usize,
+        };
+        reader.read_planes::<B>(header.precision.first() as usize, |_, _| {});
+        start.with(reader.position as i64)
+    } else {
+        skip::larger_blocks::<V, B>(bytes, position, header.precision)
     };
-    (source, Header::parse::<W, B>(format, start.peek(bytes)))
+    end.min(limit)
+        .max(start + start.with(format.params.min_bits.into()))
 }
 
 /// Finishes the transpose of the planes that were read. The rest are zero.
@@ -185,7 +223,7 @@ fn open_one<'a, I: Isa, W: Word, const B: usize>(
     bytes: Peekable<'a>,
     start: usize,
 ) -> (tables::Reader<'a>, Header<One<u64, I>>) {
-    let (_, header) = open::<_, W, B>(format, bytes, One::splat(isa, start as i64));
+    let header = Header::parse::<W, B>(format, One::splat(isa, start as i64).peek(bytes));
     let end = start + format.params.max_bits as usize;
     let position = end.min(start + header.length.first() as usize);
     (

@@ -9,10 +9,8 @@
 //! bit is zero, it swaps places with the test, which is still positive. If it is a one, it has a
 //! test of its own and the first is dropped. So each block passes through the same three stages.
 
-use std::hint::select_unpredictable;
-
 use crate::cube::Row;
-use crate::simd::{BitLanes, Lanes, Mask, Peekable};
+use crate::simd::{BitLanes, Lanes, Mask};
 use crate::streams::{Source, Writer};
 use crate::zfp::header::Header;
 use crate::zfp::transpose::butterfly;
@@ -44,7 +42,7 @@ fn pack<V: Lanes>(mut word: V, stride: u32) -> V {
 
 /// `planes` times `stride`, which is 1 to 3.
 #[inline(always)]
-fn times<V: Lanes>(planes: V, stride: u32) -> V {
+pub(super) fn times<V: Lanes>(planes: V, stride: u32) -> V {
     match stride {
         1 => planes,
         2 => planes + planes,
@@ -280,34 +278,4 @@ pub(super) fn decode<V: BitLanes, const L: usize>(
     for (word, row) in from_nibbles(words).into_iter().zip(coefficients) {
         word.right(64 - top as u32).store(&mut row[lane..]);
     }
-}
-
-/// Where a block ends whose planes start at `position`, found by the same stages without decoding.
-#[inline(always)]
-pub(super) fn skip(bytes: Peekable<'_>, mut position: usize, mut planes: usize) -> usize {
-    let (mut window, mut valid) = (bytes.peek_64(position), 64);
-    for stage in 0..3 {
-        let stride = stage + 1;
-        let tests = [u64::MAX, 0xaaaa_aaaa_aaaa_aaaa, 0x4924_9249_2492_4924][stage];
-        loop {
-            // The planes whose test and scan are sure to be in the window.
-            let in_view = (valid - 7) / stride;
-            let run = ((window & tests).trailing_zeros() as usize / stride).min(in_view);
-            if planes <= run {
-                return position + planes * stride;
-            }
-            (position, planes) = (position + run * stride, planes - run);
-            (window, valid) = (window >> (run * stride), valid - run * stride);
-            if window >> stage & 1 == 1 {
-                break;
-            }
-            (window, valid) = (bytes.peek_64(position), 64);
-        }
-        let scanned_one = (window >> stride & 1) as usize;
-        window = select_unpredictable(scanned_one == 1, window >> 1, window | 1 << stride);
-        (position, valid) = (position + scanned_one, valid - scanned_one);
-        // Room for the rest of this plane was already counted.
-        valid = valid.max(7);
-    }
-    position + 4 * planes
 }
