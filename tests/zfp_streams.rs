@@ -211,6 +211,49 @@ fn threads_change_nothing() {
     }
 }
 
+/// Large variable-rate streams are searched for their blocks' starts, which must find those of a
+/// plain reading whether its guesses are good or bad.
+#[test]
+fn a_search_for_blocks_agrees_with_reading_them_in_turn() {
+    fn check<T: Sample>(values: &[T], shape: &[usize], mode: Mode) {
+        let (mut stream, expected) = peer(values, shape, mode);
+        let read = |stream: &[u8]| zfp::decompress::<T>(stream).unwrap().0;
+        assert!(same_bits(&read(&stream), &expected), "{shape:?} {mode:?}");
+
+        // Damage leads astray, and the zeros keep the blocks from running out.
+        let middle = stream.len() / 2;
+        stream[middle..][..40].fill(0xa7);
+        stream.resize(Encoder::new(mode).max_size::<T>(shape).unwrap(), 0);
+        let mut in_turn = expected;
+        let mut reader = Decoder::new().reader(&stream[..]).unwrap();
+        for layer in in_turn.chunks_mut(4 * shape[1..].iter().product::<usize>()) {
+            reader.read(layer).unwrap();
+        }
+        assert!(same_bits(&read(&stream), &in_turn), "{shape:?} {mode:?}");
+    }
+
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(5).build();
+    pool.unwrap().install(|| {
+        for shape in [
+            &[140_001][..],
+            &[401, 399],
+            &[62, 47, 49],
+            &[30, 19, 20, 21],
+        ] {
+            let waves = field::<f64>(shape, 5);
+            // Exponents that no earlier block had, after a long run of zeros.
+            let scale = |index: usize| f64::from(index > 20_000) * 0.5f64.powi(index as i32 / 1500);
+            let fading: Vec<_> = (waves.iter().enumerate())
+                .map(|(at, wave)| wave * scale(at))
+                .collect();
+            check(&fading, shape, Mode::Precision(14));
+            check(&waves, shape, Mode::Reversible);
+            check(&field::<f32>(shape, 1), shape, Mode::Accuracy(0.5));
+            check(&field::<i64>(shape, 2), shape, Mode::Precision(58));
+        }
+    });
+}
+
 #[test]
 fn values_that_a_lossy_stream_cannot_hold_are_refused_by_index() {
     for odd in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {

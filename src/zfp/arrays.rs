@@ -2,7 +2,8 @@
 
 use zfarray_codec::{BlocksMut, Region};
 
-use super::payload::{Payload, zeroed};
+use super::bits::zeroed;
+use super::payload::Payload;
 use super::{Decoder, Encoder, Header, Mode, Value};
 use crate::array::Array;
 use crate::element::Float;

@@ -4,7 +4,9 @@ use std::io::Write;
 
 use zfarray_codec::Region;
 
-use super::payload::{Bits, Input, Payload, check_rank, checked_region};
+use super::bits::Bits;
+use super::payload::{Input, Payload};
+use super::region::{check_rank, checked_region};
 use super::{Header, Mode, Value, Writer};
 use crate::Result;
 

@@ -1,7 +1,5 @@
 //! The header of a stream: 32 bits of magic, 52 for the type and shape, and 12 or 64 for the mode.
 
-use bitvec::field::BitField;
-use bitvec::prelude::*;
 use zfarray_codec::Params;
 
 use super::mode::EXPONENTS;
@@ -52,17 +50,18 @@ impl Header {
                 "it does not start with \"zfp\", so it is something else or has no header",
             ));
         }
-        let bits = stream[..stream.len().min(LONG_BITS.div_ceil(8))].view_bits::<Lsb0>();
+        // The fields after the magic fit in one integer.
+        let (mut bytes, present) = ([0; 16], stream.get(MAGIC.len()..).unwrap_or_default());
+        let length = present.len().min(bytes.len());
+        bytes[..length].copy_from_slice(&present[..length]);
         let field = |start: usize, width: usize| {
-            let cut_short = || {
-                Error::new(
+            if (start + width).div_ceil(8) > stream.len() {
+                return Err(Error::new(
                     ErrorKind::Truncated,
                     "the zfp stream ends inside its header",
-                )
-            };
-            bits.get(start..start + width)
-                .map(BitField::load_le::<u64>)
-                .ok_or_else(cut_short)
+                ));
+            }
+            Ok((u128::from_le_bytes(bytes) >> (start - 8 * MAGIC.len())) as u64 & !(!0 << width))
         };
         let version = field(24, 8)?;
         if version != CODEC_VERSION.into() {
@@ -130,8 +129,18 @@ impl Header {
             )));
         }
         let params = self.mode.params(rank)?;
-        let mut fields = vec![(self.value_type as u64, 2), (rank as u64 - 1, 2)];
-        fields.extend(shape.iter().rev().map(|&length| (length as u64 - 1, width)));
+        let (mut fields, mut length) = (0, 8 * MAGIC.len());
+        let mut put = |value: u64, width: usize| {
+            fields |= u128::from(value) << (length - 8 * MAGIC.len());
+            length += width;
+        };
+        put(CODEC_VERSION.into(), 8);
+        put(self.value_type as u64, 2);
+        put(rank as u64 - 1, 2);
+        shape
+            .iter()
+            .rev()
+            .for_each(|&length| put(length as u64 - 1, width));
         let code = match self.mode {
             // zfp tells this from its defaults, whose least length is 1.
             Mode::Expert { min_bits: 0, .. } if params == Params::UNLIMITED => {
@@ -139,7 +148,7 @@ impl Header {
             }
             _ => short_code(params),
         };
-        fields.push((code.unwrap_or(LONG_CODE).into(), 12));
+        put(code.unwrap_or(LONG_CODE).into(), 12);
         if code.is_none() {
             let exponent = (params.min_exponent - EXPONENTS.start()) as u32;
             let long = [
@@ -148,18 +157,12 @@ impl Header {
                 params.max_precision - 1,
                 exponent,
             ];
-            fields.extend(long.map(u64::from).into_iter().zip(LONG_FIELDS));
+            for (value, width) in std::iter::zip(long, LONG_FIELDS) {
+                put(value.into(), width);
+            }
         }
-        let mut bits =
-            BitVec::<u8, Lsb0>::from_slice(&[MAGIC[0], MAGIC[1], MAGIC[2], CODEC_VERSION]);
-        for (value, width) in fields {
-            let start = bits.len();
-            bits.resize(start + width, false);
-            bits[start..].store_le(value);
-        }
-        bits.set_uninitialized(false);
-        let length = bits.len();
-        Ok((bits.into_vec(), length))
+        let fields = &fields.to_le_bytes()[..length.div_ceil(8) - MAGIC.len()];
+        Ok(([&MAGIC, fields].concat(), length))
     }
 
     pub(super) fn expect_type<T: Value>(&self) -> Result<()> {

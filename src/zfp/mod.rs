@@ -17,11 +17,15 @@
 //! bytes for any number of threads.
 
 mod arrays;
+mod bits;
 mod decoder;
 mod encoder;
 mod header;
 mod mode;
 mod payload;
+mod refusal;
+mod region;
+mod search;
 mod slabs;
 mod value;
 
@@ -32,7 +36,7 @@ pub use mode::Mode;
 pub use slabs::{Reader, Writer};
 pub use value::{Value, ValueType};
 
-pub(crate) use payload::zeroed;
+pub(crate) use bits::zeroed;
 
 use crate::Result;
 

@@ -41,14 +41,14 @@ impl Mode {
     pub(crate) fn params(self, rank: usize) -> Result<Params> {
         let params = match self {
             Self::Rate(rate) => {
-                let bits = (rate * f64::from(1 << (2 * rank)) + 0.5).floor();
-                if !(1.0..=MAX_BLOCK_BITS.into()).contains(&bits) {
+                let bits = (rate * f64::from(1 << (2 * rank)) + 0.5) as u32;
+                if !(1..=MAX_BLOCK_BITS).contains(&bits) {
                     let most = MAX_BLOCK_BITS >> (2 * rank);
                     return Err(Error::invalid(format!(
                         "rate {rate} is not possible in {rank}-D: it must be positive and at most {most}"
                     )));
                 }
-                Params::fixed_rate(bits as u32)
+                Params::fixed_rate(bits)
             }
             Self::Precision(planes) => Params::precision(planes),
             Self::Accuracy(0.0) => Params::UNLIMITED,

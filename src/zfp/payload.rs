@@ -3,46 +3,15 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use zfarray_codec::{Blocks, BlocksMut, LINE, Region, ZfpCoder, append_bits};
+use zfarray_codec::{Blocks, BlocksMut, LINE, Params, Region, ZfpCoder};
 
-use super::{Mode, Value};
+use super::bits::Bits;
+use super::search::Search;
+use super::{Mode, Value, refusal};
 use crate::{Error, ErrorKind, Result};
 
 /// About 50 µs of work: less is not worth a thread.
 const VALUES_PER_TASK: usize = 1 << 16;
-
-/// A stream being written. Its bytes are zero after the last bit.
-#[derive(Default)]
-pub(super) struct Bits {
-    pub bytes: Vec<u8>,
-    pub length: usize,
-}
-
-impl Bits {
-    fn make_room(&mut self, bits: usize) -> Result<()> {
-        let needed = self.length.saturating_add(bits).div_ceil(8);
-        if needed > self.bytes.capacity() && needed > 8 * self.bytes.len() {
-            // Fresh zeroed pages are first touched by the threads that fill them. The spare word is
-            // for the padding.
-            let mut grown = zeroed(needed.saturating_add(8))?;
-            grown[..self.bytes.len()].copy_from_slice(&self.bytes);
-            self.bytes = grown;
-        }
-        self.bytes.resize(needed.max(self.bytes.len()), 0);
-        Ok(())
-    }
-
-    /// Appends the pieces, or else returns the first error among them.
-    fn append(&mut self, pieces: Vec<Result<Self>>) -> Result<()> {
-        let pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
-        self.make_room(pieces.iter().map(|piece| piece.length).sum())?;
-        for piece in pieces {
-            append_bits(&piece.bytes, piece.length, &mut self.bytes, self.length);
-            self.length += piece.length;
-        }
-        Ok(())
-    }
-}
 
 /// Cuts blocks into tasks of this many.
 fn split<T: Value>(mut blocks: BlocksMut<'_, T>, task: usize) -> Vec<BlocksMut<'_, T>> {
@@ -56,22 +25,12 @@ fn split<T: Value>(mut blocks: BlocksMut<'_, T>, task: usize) -> Vec<BlocksMut<'
     tasks
 }
 
-pub(crate) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(length).map_err(|()| {
-        let bytes = length as u128 * size_of::<T>() as u128;
-        Error::new(
-            ErrorKind::OutOfMemory,
-            format!("cannot allocate {bytes} bytes"),
-        )
-    })
-}
-
 /// The coding of one stream's blocks.
 pub(super) struct Payload<T> {
     coder: ZfpCoder<T>,
     rank: usize,
     tolerance: Option<f64>,
-    min_bits: usize,
+    params: Params,
 }
 
 /// Values to encode, whose first has index `origin` in the whole field.
@@ -84,25 +43,24 @@ pub(super) struct Input<'a, T> {
 
 impl<T: Value> Payload<T> {
     pub fn new(mode: Mode, rank: usize) -> Result<Self> {
-        let min_bits = mode.params(rank)?.min_bits as usize;
         Ok(Self {
             coder: mode.coder(rank)?,
             rank,
             tolerance: mode.tolerance(),
-            min_bits,
+            params: mode.params(rank)?,
         })
     }
 
     /// The fewest and the most bits that this many blocks can take.
     pub fn bits(&self, blocks: usize) -> (usize, usize) {
         (
-            blocks.saturating_mul(self.min_bits),
+            blocks.saturating_mul(self.params.min_bits as usize),
             blocks.saturating_mul(self.coder.max_block_bits()),
         )
     }
 
     fn is_fixed_rate(&self) -> bool {
-        self.min_bits == self.coder.max_block_bits()
+        self.params.min_bits as usize == self.coder.max_block_bits()
     }
 
     /// The blocks in each thread's task, in whole lines, or `None` if one thread should do all.
@@ -264,70 +222,16 @@ impl<T: Value> Payload<T> {
         self.coder
             .encode_variable(blocks, out, first_bit, lengths, &mut |block| {
                 if result.is_ok() {
-                    result = self.explain_refusal(input, range.start + block);
+                    result = refusal::explain(
+                        &self.coder,
+                        self.rank,
+                        self.tolerance,
+                        input,
+                        range.start + block,
+                    );
                 }
             });
         result
-    }
-
-    /// Names the value that a block was refused for. There is none if only padding was off.
-    #[cold]
-    fn explain_refusal(&self, input: Input<'_, T>, block: usize) -> Result<()> {
-        let (mut bits, mut decoded) = (vec![0; self.bits(1).1.div_ceil(8)], [T::zeroed(); 256]);
-        let blocks = Blocks::new(input.values, input.region).range(block..block + 1);
-        self.coder.encode(blocks, &mut bits, 0, &mut |_| {});
-        self.coder.decode(
-            &bits,
-            0,
-            BlocksMut::new(&mut decoded, Region::contiguous(&[4; 4][..self.rank])),
-        );
-
-        let as_float = |value: T| value.to_f64().unwrap_or(f64::NAN);
-        let in_field = |index: Vec<usize>| -> Vec<_> {
-            std::iter::zip(index, input.origin)
-                .map(|(at, origin)| origin + at)
-                .collect()
-        };
-        let refusal = |index: Vec<usize>, value: T, reason: String| {
-            let index = in_field(index);
-            Err(Error::new(
-                ErrorKind::UnsupportedValue,
-                format!("the value {value:?} at index {index:?} {reason}"),
-            ))
-        };
-        let values = || {
-            input
-                .region
-                .values_of(block)
-                .map(|(position, index, at)| (index, input.values[at], decoded[position]))
-        };
-        if let Some((index, value, _)) =
-            values().find(|&(_, value, _)| !as_float(value).is_finite())
-        {
-            return refusal(
-                index,
-                value,
-                "is not finite, which only a reversible zfp stream can hold".into(),
-            );
-        }
-        let tolerance = self.tolerance.unwrap_or(f64::INFINITY);
-        match values()
-            .find(|&(_, value, decoded)| (as_float(value) - as_float(decoded)).abs() > tolerance)
-        {
-            Some((index, value, decoded)) => {
-                let by_size = |a: &(_, T, _), b: &(_, T, _)| {
-                    as_float(a.1).abs().total_cmp(&as_float(b.1).abs())
-                };
-                let (at, largest, _) = values().max_by(by_size).expect("a block has a value");
-                let at = in_field(at);
-                let reason = format!(
-                    "would come back as {decoded:?}: zfp cannot keep tolerance {tolerance:e} in the same block \
-                     as {largest:?} at index {at:?}"
-                );
-                refusal(index, value, reason)
-            }
-            None => Ok(()),
-        }
     }
 
     /// Fails if `bytes` cannot hold this many blocks from `first_bit`, however short they are.
@@ -344,22 +248,58 @@ impl<T: Value> Payload<T> {
     ) -> Result<usize> {
         self.check_length(bytes, first_bit, blocks.len())?;
         if !self.is_fixed_rate() {
-            let end = self.coder.decode_in_sequence(bytes, first_bit, blocks);
+            let end = self.decode_variable_rate(bytes, first_bit, blocks);
             return check_end(bytes, end).map(|()| end);
         }
         let end = first_bit + self.bits(blocks.len()).0;
-        let Some(task) = self.task_blocks(blocks.len()) else {
-            self.coder.decode(bytes, first_bit, blocks);
-            return Ok(end);
-        };
-        split(blocks, task)
-            .into_par_iter()
-            .enumerate()
-            .for_each(|(index, blocks)| {
-                self.coder
-                    .decode(bytes, first_bit + self.bits(index * task).0, blocks);
-            });
+        self.share_out(blocks, &|first, blocks| {
+            self.coder
+                .decode(bytes, first_bit + self.bits(first).0, blocks)
+        });
         Ok(end)
+    }
+
+    fn decode_variable_rate(
+        &self,
+        bytes: &[u8],
+        mut next_bit: usize,
+        mut blocks: BlocksMut<'_, T>,
+    ) -> usize {
+        let threads = self
+            .task_blocks(blocks.len())
+            .map_or(1, |_| rayon::current_num_threads());
+        if self.params.min_bits == 1
+            && let Some(mut search) = Search::new(
+                self.coder,
+                self.rank,
+                self.params.is_reversible(),
+                blocks.len(),
+                threads,
+            )
+        {
+            while let Some((bytes, starts)) = search.next_round(bytes, &mut next_bit, blocks.len())
+            {
+                let found;
+                (found, blocks) = blocks.split_at(starts.len());
+                self.share_out(found, &|first, blocks| {
+                    self.coder.decode_at(bytes, &starts[first..], blocks)
+                });
+            }
+        }
+        self.coder.decode_in_sequence(bytes, next_bit, blocks)
+    }
+
+    /// Calls `decode` with parts of the blocks, and the number of each part's first.
+    fn share_out(
+        &self,
+        blocks: BlocksMut<'_, T>,
+        decode: &(dyn Fn(usize, BlocksMut<'_, T>) + Sync),
+    ) {
+        let Some(task) = self.task_blocks(blocks.len()) else {
+            return decode(0, blocks);
+        };
+        let tasks = split(blocks, task).into_par_iter().enumerate();
+        tasks.for_each(|(index, blocks)| decode(index * task, blocks));
     }
 }
 
@@ -373,46 +313,4 @@ fn check_end(bytes: &[u8], end_bit: usize) -> Result<()> {
         ErrorKind::Truncated,
         format!("the zfp stream is cut short, by at least {missing} bytes"),
     ))
-}
-
-/// The region of a field of this shape, which must lie within `available` values.
-pub(super) fn checked_region(
-    shape: &[usize],
-    strides: Option<&[isize]>,
-    available: usize,
-) -> Result<Region> {
-    check_rank(shape)?;
-    let Some(strides) = strides else {
-        let region = Region::contiguous(shape);
-        if region.span() != available {
-            let needed = region.span();
-            return Err(Error::invalid(format!(
-                "shape {shape:?} has {needed} values, but the slice has {available}"
-            )));
-        }
-        return Ok(region);
-    };
-    if strides.len() != shape.len() {
-        return Err(Error::invalid(format!(
-            "strides {strides:?} do not match the axes of shape {shape:?}"
-        )));
-    }
-    let region = Region::signed(shape, strides);
-    if region.span() > available {
-        let needed = region.span();
-        return Err(Error::invalid(format!(
-            "shape {shape:?} with strides {strides:?} spans {needed} values, but the slice has {available}"
-        )));
-    }
-    Ok(region)
-}
-
-pub(super) fn check_rank(shape: &[usize]) -> Result<()> {
-    if (1..=4).contains(&shape.len()) {
-        return Ok(());
-    }
-    Err(Error::invalid(format!(
-        "shape {shape:?} has {} axes, but zfp takes 1 to 4",
-        shape.len()
-    )))
 }

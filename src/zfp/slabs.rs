@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use zfarray_codec::{BlocksMut, Region};
 
+use super::bits::Bits;
 use super::header::LONG_BITS;
-use super::payload::{Bits, Input, Payload};
+use super::payload::{Input, Payload};
 use super::{Decoder, Encoder, Header, Mode, Value};
 use crate::Result;
 use crate::shape::{Progress, check_length};
