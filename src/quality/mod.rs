@@ -16,11 +16,15 @@
 //! Statistics cover the places whose original is an ordinary value: not NaN, an infinity or a
 //! [fill value](ValueRange). They are computed in `f64`, on a copy of the values.
 
+mod summaries;
+
 use std::fmt;
 
 use crate::archive::ValueRange;
 use crate::element::Float;
 use crate::error::{Error, Result};
+use crate::store::is_worth_threads;
+use summaries::{largest, moments, quartiles};
 
 /// A number that sums up a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,46 +142,43 @@ pub fn compare_with_missing<T: Float>(
     }
     let range = ValueRange::of(original, missing);
     let (is_ordinary, range) = (range.filter(), range.width());
-    let pairs = || {
-        original
-            .iter()
-            .zip(decoded)
-            .map(|(a, b)| (a.widen(), b.widen()))
-    };
-    let ordinary = || pairs().filter(|&(original, _)| is_ordinary(original));
-    let altered = |&(a, b): &(f64, f64)| !is_ordinary(a) && a != b && !(a.is_nan() && b.is_nan());
-    let size = |(a, b): (f64, f64)| {
+    let empty = || Vec::with_capacity(original.len());
+    let (mut before, mut after, mut mismatches) = (empty(), empty(), 0);
+    for (a, b) in std::iter::zip(original, decoded).map(|(a, b)| (a.widen(), b.widen())) {
+        if is_ordinary(a) {
+            before.push(a);
+            after.push(b);
+        } else if a != b && !(a.is_nan() && b.is_nan()) {
+            mismatches += 1;
+        }
+    }
+    let size = |a: f64, b: f64| {
         if b.is_nan() {
             f64::INFINITY
         } else {
             (b - a).abs()
         }
     };
-
-    let mut copy: Vec<f64> = ordinary().map(|(a, b)| b - a).collect();
-    let max_error = ordinary().map(size).fold(0.0, f64::max);
-    let [bias, rmse, _] = moments(&copy);
+    let max_error = largest(&before, &after, size);
+    let max_pointwise_error = largest(&before, &after, |a, b| size(a, b) / a.abs());
+    let [bias, rmse, _] = moments(&before, &after, |a, b| b - a);
     let rmse = if max_error.is_finite() {
         rmse
     } else {
         max_error
     };
-    let mut summarise = |pick: fn((f64, f64)) -> f64| {
-        copy.clear();
-        copy.extend(ordinary().map(pick));
-        statistics(&mut copy)
+    let (original, decoded) = match is_worth_threads(before.len()) {
+        true => rayon::join(|| statistics(&mut before), || statistics(&mut after)),
+        false => (statistics(&mut before), statistics(&mut after)),
     };
     Ok(Comparison {
-        original: summarise(|pair| pair.0),
-        decoded: summarise(|pair| pair.1),
-        count: copy.len(),
-        mismatches: pairs().filter(altered).count(),
+        original,
+        decoded,
+        count: before.len(),
+        mismatches,
         range,
         max_error,
-        // An unchanged zero gives NaN, which `max` passes over.
-        max_pointwise_error: ordinary()
-            .map(|pair| size(pair) / pair.0.abs())
-            .fold(0.0, f64::max),
+        max_pointwise_error,
         rmse,
         psnr: if rmse == 0.0 {
             f64::INFINITY
@@ -235,17 +236,18 @@ pub fn tolerance_for_with_missing<T: Float>(
                 .iter()
                 .map(|value| value.widen())
                 .filter(|&value| is_ordinary(value));
-            let [.., deviation] = moments(&ordinary.collect::<Vec<_>>());
+            let ordinary: Vec<_> = ordinary.collect();
+            let [.., deviation] = moments(&ordinary, &ordinary, |value, _| value);
             // The same as in the table, without the cancellation.
             MARGIN * change / (deviation.hypot(change.sqrt()) + deviation)
         }
     })
 }
 
-/// In the order of [`Statistic::ALL`]. Reorders the values.
+/// In the order of [`Statistic::ALL`]. Overwrites the values.
 fn statistics(values: &mut [f64]) -> [f64; 6] {
-    let [mean, rms, deviation] = moments(values);
-    let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| quantile(values, share));
+    let [mean, rms, deviation] = moments(values, values, |value, _| value);
+    let [lower, median, upper] = quartiles(values);
     [
         mean,
         rms,
@@ -254,41 +256,4 @@ fn statistics(values: &mut [f64]) -> [f64; 6] {
         median,
         upper - lower,
     ]
-}
-
-/// The mean, the RMS and the standard deviation.
-fn moments(values: &[f64]) -> [f64; 3] {
-    // Scaling by a power of two is exact, and keeps squares from overflowing or vanishing.
-    let largest = values
-        .iter()
-        .fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-    let scale = f64::from_bits(largest.min(f64::MAX).to_bits() >> 52 << 52);
-    let count = values.len().max(1) as f64;
-    let mean = sum(values, &|value| value / scale) / count;
-    let squares = sum(values, &|value| (value / scale).powi(2));
-    let spread = sum(values, &|value| (value / scale - mean).powi(2));
-    [mean, (squares / count).sqrt(), (spread / count).sqrt()].map(|moment| moment * scale)
-}
-
-/// Sums by halves, so that the rounding grows only with the logarithm of the length.
-fn sum(values: &[f64], term: &impl Fn(f64) -> f64) -> f64 {
-    if values.len() <= 64 {
-        return values.iter().fold(0.0, |sum, &value| sum + term(value));
-    }
-    let (front, back) = values.split_at(values.len() / 2);
-    sum(front, term) + sum(back, term)
-}
-
-fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else {
-        return 0.0;
-    };
-    let place = share * last as f64;
-    let (_, &mut below, rest) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
-    match rest.iter().copied().reduce(f64::min) {
-        Some(above) if place.fract() > 0.0 && above != below => {
-            below * (1.0 - place.fract()) + above * place.fract()
-        }
-        _ => below,
-    }
 }
