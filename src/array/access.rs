@@ -138,11 +138,18 @@ macro_rules! writing_methods {
         /// Calls `change` with each index and its element, in row-major order, on this thread.
         /// It stands in for `iter_mut`, whose references could not all be alive at once.
         pub fn for_each_mut(&mut self, mut change: impl FnMut([usize; $rank], &mut T)) {
-            let mut indices = $crate::shape::indices(self.shape());
+            let (shape, mut next) = (self.shape(), [0; $rank]);
             let (cached, frame) = self.parts_mut();
-            $crate::array::chunks::update(cached, frame.tile(), |values| {
-                for (value, index) in values.iter_mut().zip(&mut indices) {
-                    change(index, value);
+            $crate::array::chunks::update(cached, frame.tile(), |mut values| {
+                while !values.is_empty() {
+                    let (mut index, length) =
+                        $crate::shape::take_run(&mut next, shape, values.len());
+                    let row;
+                    (row, values) = values.split_at_mut(length);
+                    for value in row {
+                        change(index, value);
+                        index[$rank - 1] += 1;
+                    }
                 }
             });
         }

@@ -8,7 +8,7 @@ use super::chunks::Chunks;
 use super::{Array, View, ViewMut};
 use crate::cache::{Cached, slow_path};
 use crate::element::Element;
-use crate::shape::{Tile, unflatten};
+use crate::shape::{Tile, advance, take_run, unflatten};
 
 /// Decoded elements, and the number of the first.
 #[derive(Clone)]
@@ -219,20 +219,6 @@ impl<'a, T: Element, const D: usize, const R: usize> IndexedIter<'a, T, D, R> {
     }
 }
 
-/// Returns `index`, and moves it on in row-major order.
-#[inline(always)]
-fn advance<const R: usize>(index: &mut [usize; R], shape: [usize; R]) -> [usize; R] {
-    let current = *index;
-    for axis in (0..R).rev() {
-        index[axis] += 1;
-        if axis == 0 || index[axis] < shape[axis] {
-            break;
-        }
-        index[axis] = 0;
-    }
-    current
-}
-
 impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T, D, R> {
     type Item = ([usize; R], T);
 
@@ -258,15 +244,13 @@ impl<T: Element, const D: usize, const R: usize> Iterator for IndexedIter<'_, T,
             #[inline(always)]
             |mut sum, mut values| {
                 while !values.is_empty() {
-                    let (mut index, first) = (next, next[R - 1]);
-                    let row;
-                    (row, values) = values.split_at(values.len().min(shape[R - 1] - first));
+                    let (mut index, length) = take_run(&mut next, shape, values.len());
+                    let (first, row);
+                    (first, (row, values)) = (index[R - 1], values.split_at(length));
                     for (step, &value) in row.iter().enumerate() {
                         index[R - 1] = first + step;
                         sum = add(sum, (index, value));
                     }
-                    next[R - 1] += row.len() - 1;
-                    advance(&mut next, shape);
                 }
                 sum
             },

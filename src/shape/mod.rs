@@ -188,17 +188,35 @@ pub fn unflatten<const D: usize>(shape: [usize; D], mut flat: usize) -> [usize; 
 #[inline]
 pub fn indices<const D: usize>(shape: [usize; D]) -> impl ExactSizeIterator<Item = [usize; D]> {
     let mut next = [0; D];
-    (0..shape.iter().product()).map(move |_: usize| {
-        let index = next;
-        for axis in (0..D).rev() {
-            next[axis] += 1;
-            if next[axis] < shape[axis] {
-                break;
-            }
-            next[axis] = 0;
+    (0..shape.iter().product()).map(move |_: usize| advance(&mut next, shape))
+}
+
+/// Takes the cells that are left in the row of `next`, at most `most`, and returns the first's index
+/// and their number. `next` moves past them in row-major order.
+#[inline(always)]
+pub fn take_run<const D: usize>(
+    next: &mut [usize; D],
+    shape: [usize; D],
+    most: usize,
+) -> ([usize; D], usize) {
+    let (first, length) = (*next, most.min(shape[D - 1] - next[D - 1]));
+    next[D - 1] += length - 1;
+    advance(next, shape);
+    (first, length)
+}
+
+/// Returns `index`, and moves it on in row-major order.
+#[inline(always)]
+pub fn advance<const D: usize>(index: &mut [usize; D], shape: [usize; D]) -> [usize; D] {
+    let current = *index;
+    for axis in (0..D).rev() {
+        index[axis] += 1;
+        if axis == 0 || index[axis] < shape[axis] {
+            break;
         }
-        index
-    })
+        index[axis] = 0;
+    }
+    current
 }
 
 #[cfg(test)]
