@@ -260,7 +260,7 @@ impl<T: Value> Search<T> {
                 return false;
             }
             let bits = peek(bytes, at);
-            if Self::HAS_EMPTY_BLOCKS && bits % 2 == 0 {
+            if Self::HAS_EMPTY_BLOCKS && bits.is_multiple_of(2) {
                 let run = bits.trailing_zeros().min(56);
                 starts.extend(at as u32..at as u32 + run);
                 at += run as usize;
