@@ -24,6 +24,7 @@ mod tuning;
 mod window;
 
 pub mod archive;
+pub mod axes;
 pub mod checkpoint;
 pub mod file;
 pub mod quality;
@@ -41,7 +42,7 @@ pub mod distributed {
     pub use crate::shape::Place;
 }
 
-pub use array::{Array, Array1, Array2, Array3, Array4};
+pub use array::{Array, Array1, Array2, Array3, Array4, ArrayBuilder};
 pub use array::{ArrayIndex, CollectArray, Reader, Region, Shape, Storage, View, ViewMut};
 pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};

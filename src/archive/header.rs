@@ -6,6 +6,7 @@ use zfarray_archive::Limit;
 
 use super::layout::Layout;
 use super::{Bound, FORMAT};
+use crate::axes::MAX_AXES;
 use crate::element::Float;
 use crate::error::{Error, Result};
 use crate::file::container::{ChunkReader, ChunkWriter, Tag};
@@ -13,8 +14,6 @@ use crate::store::record;
 use crate::zfp::ValueType;
 
 const TAG: Tag = *b"SPEC";
-/// As in NumPy.
-const MAX_AXES: usize = 64;
 
 /// What an archive holds.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::chunks::{Lease, write_bands};
+use super::chunks::{Lease, room, write_bands};
 use super::{Bound, FORMAT, Header, ValueRange};
 use crate::element::Float;
 use crate::error::{Error, Result};
@@ -103,6 +103,50 @@ impl Encoder {
             header.range = Some(range.width());
         }
         Ok(header)
+    }
+
+    /// As [`compress`](Self::compress), for values that never lie in one slice. `fill` gets a
+    /// row-major index and room for the values from there on. A bound that needs the range asks
+    /// for them twice.
+    ///
+    /// # Errors
+    /// As [`compress`](super::compress).
+    pub fn compress_from<T: Float>(
+        &self,
+        shape: &[usize],
+        fill: impl FnMut(usize, &mut [T]),
+    ) -> Result<Vec<u8>> {
+        let mut chunks = ChunkWriter::new(Vec::new(), &FORMAT)?;
+        self.write_filled(&mut chunks, shape, fill)?;
+        chunks.finish()
+    }
+
+    pub(crate) fn write_filled<T: Float>(
+        &self,
+        chunks: &mut ChunkWriter<impl Write>,
+        shape: &[usize],
+        mut fill: impl FnMut(usize, &mut [T]),
+    ) -> Result<()> {
+        let (mut buffer, _lease) = (Vec::new(), Lease::new());
+        let mut pass = |header: &Header, take: &mut dyn FnMut(_, &[T]) -> Result<()>| {
+            let mut first = 0;
+            header.layout.batches().try_for_each(|(bands, len)| {
+                let values = room(&mut buffer, len);
+                fill(first, values);
+                first += len;
+                take(bands, values)
+            })
+        };
+        let header = self.header::<T>(shape, |header, range| {
+            pass(header, &mut |_, values| {
+                range.add(values);
+                Ok(())
+            })
+        })?;
+        header.write_chunk(chunks)?;
+        pass(&header, &mut |bands, values| {
+            write_bands(chunks, &header, bands, values, false).map(drop)
+        })
     }
 
     pub(crate) fn write_all<T: Float>(

@@ -3,12 +3,14 @@
 #[macro_use]
 mod access;
 mod blocks;
+mod builder;
 mod chunks;
 mod compare;
 mod frame;
 mod growth;
 mod index;
 mod iter;
+mod lattice;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod reader;
@@ -23,6 +25,7 @@ mod view_mut;
 use std::borrow::Cow;
 
 pub use blocks::{Block, Blocks};
+pub use builder::ArrayBuilder;
 pub use growth::CollectArray;
 pub use index::ArrayIndex;
 pub use iter::{IndexedIter, IntoIter, Iter};

@@ -19,7 +19,7 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
     }
 
     /// Copies what has been written or pushed, but not yet encoded, over a decoded box.
-    pub(super) fn overlay_unstored(&self, tile: &Tile<D>, out: &mut [T]) {
+    pub fn overlay_unstored(&self, tile: &Tile<D>, out: &mut [T]) {
         let Core { lines, policy } = &*self.core;
         if policy.has_been_written() {
             self.layout.for_each_stretch::<T>(tile, |stretch| {

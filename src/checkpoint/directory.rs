@@ -35,7 +35,7 @@ pub struct Variable {
     pub form: Form,
     /// The type of its scalars.
     pub value_type: ValueType,
-    /// Its row-major shape.
+    /// Its row-major shape: the original one, if it was [coded](crate::axes::coded) in another.
     pub shape: Vec<usize>,
     /// The bytes that it takes in the file.
     pub stored_bytes: u64,

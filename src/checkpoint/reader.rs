@@ -14,7 +14,7 @@ use crate::array::Array;
 use crate::element::{Element, Float};
 use crate::error::{Error, Result, default_size_limit};
 use crate::file::container::{ChunkReader, PREAMBLE_BYTES};
-use crate::file::read_array;
+use crate::file::{self, read_array};
 use crate::store::WriteBlocks;
 
 /// An open checkpoint. Opening reads only the directories, and each variable is read alone.
@@ -180,6 +180,16 @@ impl<R: Read + Seek> Checkpoint<R> {
     pub fn read_array<T: Element, const D: usize>(&mut self, name: &str) -> Result<Array<T, D>> {
         self.with(name, Form::Array, |chunks, _, limit| {
             read_array(chunks, limit)
+        })
+    }
+
+    /// The type, rank and mode of a variable that [`read_array`](Self::read_array) reads.
+    ///
+    /// # Errors
+    /// If there is no such variable, it has the other form, or it is damaged.
+    pub fn array_header(&mut self, name: &str) -> Result<file::Header> {
+        self.with(name, Form::Array, |chunks, _, _| {
+            file::Header::read_chunk(chunks)
         })
     }
 

@@ -71,8 +71,39 @@ impl<'a> Step<'a> {
         name: &str,
         array: &Array<T, D>,
     ) -> Result<()> {
-        self.add::<T::Scalar>(name, Form::Array, &array.shape(), |chunks| {
-            write_array(chunks, array)
+        self.array_as(name, array, &array.shape())
+    }
+
+    /// As [`array`](Self::array), recording the shape that the values had before they were
+    /// [coded](crate::axes::coded).
+    ///
+    /// # Errors
+    /// As [`array`](Self::array), or if that shape has another number of elements.
+    pub fn array_as<T: Element, const D: usize>(
+        &mut self,
+        name: &str,
+        array: &Array<T, D>,
+        original_shape: &[usize],
+    ) -> Result<()> {
+        self.add::<T::Scalar>(name, Form::Array, original_shape, |chunks| {
+            write_array(chunks, array, original_shape)
+        })
+    }
+
+    /// As [`slice`](Self::slice), for values that never lie in one. `fill` gets a row-major index
+    /// and room for the values from there on. A bound that needs the range asks for them twice.
+    ///
+    /// # Errors
+    /// As [`slice`](Self::slice).
+    pub fn values_from<T: Float>(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        bound: impl Into<Encoder>,
+        fill: impl FnMut(usize, &mut [T]),
+    ) -> Result<()> {
+        self.add::<T>(name, Form::Archive, shape, |chunks| {
+            bound.into().write_filled(chunks, shape, fill)
         })
     }
 

@@ -45,9 +45,18 @@ impl<T: Element, const D: usize> Array<T, D> {
     /// # Errors
     /// If writing fails.
     pub fn write_to(&self, sink: impl Write) -> Result<()> {
+        self.write_to_as(sink, &self.shape())
+    }
+
+    /// As [`write_to`](Self::write_to), recording the shape that the values had before they were
+    /// [coded](crate::axes::coded).
+    ///
+    /// # Errors
+    /// If that shape has another number of elements, or writing fails.
+    pub fn write_to_as(&self, sink: impl Write, original_shape: &[usize]) -> Result<()> {
         // Linux fills its page cache 1.7 times as fast in writes of 1 MiB as in single chunks.
         let mut chunks = ChunkWriter::new(BufWriter::with_capacity(1 << 20, sink), &FORMAT)?;
-        write_chunks(&mut chunks, self)?.write(&mut chunks)?;
+        write_chunks(&mut chunks, self, original_shape)?.write(&mut chunks)?;
         chunks.finish().map(drop)
     }
 
@@ -114,8 +123,9 @@ fn read_file<T: Element, const D: usize>(
 pub fn write_array<T: Element, const D: usize>(
     chunks: &mut ChunkWriter<impl Write>,
     array: &Array<T, D>,
+    original_shape: &[usize],
 ) -> Result<()> {
-    write_chunks(chunks, array).map(drop)
+    write_chunks(chunks, array, original_shape).map(drop)
 }
 
 /// Reads it back. Without a limit on its decoded size, the default applies.
@@ -129,10 +139,12 @@ pub fn read_array<T: Element, const D: usize>(
 fn write_chunks<T: Element, const D: usize>(
     chunks: &mut ChunkWriter<impl Write>,
     array: &Array<T, D>,
+    original_shape: &[usize],
 ) -> Result<Directory> {
+    header::check_original(original_shape, &array.shape())?;
     let settled = Settled::new(array);
     let store = settled.store();
-    let body = header::settings_body::<T, D>(store.settings(), &store.geometry().shape());
+    let body = header::settings_body::<T, D>(store.settings(), original_shape);
     header::write_body(chunks, &body)?;
     let mut packer = Packer::new(chunks);
     for number in 0..Store::<T, D>::segmenting(store.settings()).count() {

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use super::FORMAT;
 use super::container::{ChunkReader, ChunkWriter, Tag};
+use crate::axes::MAX_AXES;
 use crate::element::{Element, Float};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
@@ -13,9 +14,6 @@ use crate::store::record::{self, Kind};
 use crate::zfp::ValueType;
 
 const HEADER: Tag = *b"HEAD";
-
-/// As many as NumPy allows.
-const MAX_ORIGINAL_AXES: usize = 64;
 
 /// Calls a function that is generic over a scalar and a rank from 1 to 4.
 macro_rules! with_rank {
@@ -88,7 +86,7 @@ impl Header {
         }
     }
 
-    pub(super) fn read_chunk(chunks: &mut ChunkReader<impl Read>) -> Result<Self> {
+    pub(crate) fn read_chunk(chunks: &mut ChunkReader<impl Read>) -> Result<Self> {
         fn describe<S: Float, const D: usize>(kind: Kind, body: record::Reader) -> Result<Header> {
             let (settings, original_shape) = read_rest::<S, D>(body)?;
             Ok(Header {
@@ -123,15 +121,20 @@ impl Header {
                 "the header is for an array that is {described}, not {given}"
             )));
         }
-        if !can_reshape(&self.original_shape, extent.geometry.len()) {
-            return Err(Error::invalid(format!(
-                "original shape {:?} must have the elements of shape {:?}, in at most \
-                 {MAX_ORIGINAL_AXES} axes",
-                self.original_shape, self.shape
-            )));
-        }
+        check_original(&self.original_shape, &self.shape)?;
         with_rank!(extent.rank, body::<T>(self))
     }
+}
+
+/// Checks an original shape against a valid coded one.
+pub fn check_original(original: &[usize], coded: &[usize]) -> Result<()> {
+    if can_reshape(original, coded.iter().product()) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "original shape {original:?} must have the elements of shape {coded:?}, in at most \
+         {MAX_AXES} axes"
+    )))
 }
 
 pub fn write_body(chunks: &mut ChunkWriter<impl Write>, body: &[u8]) -> Result<()> {
@@ -179,5 +182,5 @@ fn read_rest<S: Float, const D: usize>(
 fn can_reshape(shape: &[usize], elements: usize) -> bool {
     let product =
         |least| (shape.iter()).try_fold(1, |all: usize, &n| all.checked_mul(n.max(least)));
-    shape.len() <= MAX_ORIGINAL_AXES && product(1).is_some() && product(0) == Some(elements)
+    shape.len() <= MAX_AXES && product(1).is_some() && product(0) == Some(elements)
 }

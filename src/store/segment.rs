@@ -127,7 +127,7 @@ impl<S: Float> Segment<S> {
             _ if blocks.len() == 1 => {
                 let start = self.index.span(&self.bytes, blocks.start).start;
                 let exponent = self.codings.get(blocks.start).exponent();
-                self.decode_at(rank, coder, &[start], &[exponent], out);
+                decode_starts(&self.bytes, rank, coder, &[start], &[exponent], out);
             }
             _ => self.decode_in_batches(rank, coder, blocks, out),
         }
@@ -154,22 +154,7 @@ impl<S: Float> Segment<S> {
             self.codings.exponents(first, exponents);
             let batch;
             (batch, out) = out.split_at(count);
-            self.decode_at(rank, coder, starts, exponents, batch);
-        }
-    }
-
-    #[inline(always)]
-    fn decode_at(
-        &self,
-        rank: usize,
-        coder: Coder,
-        starts: &[u32],
-        exponents: &[i16],
-        out: BlocksMut<'_, S>,
-    ) {
-        match coder.params() {
-            Some(params) => ZfpCoder::new(rank, params).decode_at(&self.bytes, starts, out),
-            None => GridCoder::new(rank).decode_at(&self.bytes, starts, exponents, out),
+            decode_starts(&self.bytes, rank, coder, starts, exponents, batch);
         }
     }
 
@@ -216,5 +201,21 @@ impl<S: Float> Segment<S> {
         memory.index += size_of::<Self>() + table + self.codings.heap_bytes();
         memory.exceptions += self.exceptions.as_ref().map_or(0, |kept| kept.memory());
         memory.slack += self.bytes.len() - payload - table;
+    }
+}
+
+/// Decodes the blocks that start at some bits. Only the grid coder needs their exponents.
+#[inline(always)]
+pub(super) fn decode_starts<S: Float>(
+    bytes: &[u8],
+    rank: usize,
+    coder: Coder,
+    starts: &[u32],
+    exponents: &[i16],
+    out: BlocksMut<'_, S>,
+) {
+    match coder.params() {
+        Some(params) => ZfpCoder::new(rank, params).decode_at(bytes, starts, out),
+        None => GridCoder::new(rank).decode_at(bytes, starts, exponents, out),
     }
 }

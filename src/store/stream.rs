@@ -13,6 +13,7 @@ use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
 use super::{Settings, Store};
 use crate::element::{Element, Float, components};
+use crate::error::Result;
 use crate::mode::Mode;
 use crate::shape::{Extent, Tile};
 
@@ -194,6 +195,11 @@ impl<T: Element, const D: usize> Store<T, D> {
             }
         }
         Self { settings, segments }
+    }
+
+    /// An empty list with room for the segments that `settings` call for, if memory can hold them.
+    pub fn room_for_segments(settings: Settings<T::Scalar, D>) -> Result<Vec<Segment<T::Scalar>>> {
+        Self::reserve(settings).map(|store| store.segments)
     }
 
     /// A store of all the segments that `settings` call for.

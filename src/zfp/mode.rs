@@ -38,6 +38,17 @@ pub enum Mode {
 }
 
 impl Mode {
+    /// The same mode as an [`Expert`](Self::Expert) one, for a field of 1 to 4 axes.
+    ///
+    /// # Errors
+    /// If the mode or the rank is not valid.
+    pub fn to_expert(self, rank: usize) -> Result<Self> {
+        if !(1..=4).contains(&rank) {
+            return Err(Error::invalid(format!("zfp takes 1 to 4 axes, not {rank}")));
+        }
+        self.params(rank).map(Self::expert)
+    }
+
     pub(crate) fn params(self, rank: usize) -> Result<Params> {
         let params = match self {
             Self::Rate(rate) => {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod interop;
+mod lattice;
 mod model;
 mod vec_like;
 mod views;

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+pub use zfarray::axes::{checked_len, coded};
 
 /// One range for each axis.
 pub type Region = Vec<Range<usize>>;
-
-/// As many as NumPy allows.
-pub const MAX_AXES: usize = 64;
 
 /// The values in a piece: enough to share among threads, and few enough to stay in their caches.
 pub const PIECE_LEN: usize = 1 << 19;
@@ -31,26 +29,6 @@ impl Shape {
             _ => bail!("expected lengths with the slowest axis first, such as 64,128,128"),
         }
     }
-}
-
-/// The number of elements, if it and every stride are far from overflow.
-pub fn checked_len(shape: &[usize]) -> Result<usize> {
-    let axes = shape.len();
-    anyhow::ensure!(axes <= MAX_AXES, "{axes} axes are more than {MAX_AXES}");
-    let cells = (shape.iter()).try_fold(16_usize, |cells, &n| cells.checked_mul(n.max(1)));
-    cells.with_context(|| format!("shape {shape:?} is too large"))?;
-    Ok(shape.iter().product())
-}
-
-/// The shape in which values are coded. An axis of length 1 would be padded to 4, so it is
-/// dropped, and the slowest axes are merged until four are left.
-pub fn coded(original: &[usize]) -> Vec<usize> {
-    let mut shape: Vec<_> = original.iter().copied().filter(|&n| n != 1).collect();
-    if shape.is_empty() || shape.len() > 4 {
-        let merged = shape.drain(..shape.len().saturating_sub(3)).product();
-        shape.insert(0, merged);
-    }
-    shape
 }
 
 pub fn whole(shape: &[usize]) -> Region {
@@ -132,14 +110,6 @@ pub fn slab_len(shape: &[usize], element_bytes: usize) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn unit_axes_are_dropped_and_extra_ones_merged() {
-        assert_eq!(coded(&[1, 1, 16, 16]), [16, 16]);
-        assert_eq!(coded(&[2, 3, 1, 4, 5, 6, 7]), [24, 5, 6, 7]);
-        assert_eq!(coded(&[]), [1]);
-        assert_eq!(coded(&[1, 0]), [0]);
-    }
 
     #[test]
     fn stretches_follow_each_other() {

@@ -1,15 +1,13 @@
 //! Compressed files, known by their first bytes.
 
-mod footer;
 mod unpack;
 
-use std::io::Seek;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use zfarray::{Mode, archive, file, zfp};
+use zfarray::{Mode, archive, axes, file, zfp};
 
-pub use footer::footer_bytes;
 pub use unpack::Unpacker;
 
 use crate::shape;
@@ -143,7 +141,7 @@ impl Packed {
                     header.shape.clone(),
                 ),
                 Details::Zfp { header, .. } => {
-                    let original = footer::original_shape(&mut source, &header.shape)?;
+                    let original = stream_shape(&mut source, &header.shape)?;
                     (header.value_type, 1, header.shape.clone(), original)
                 }
             };
@@ -219,6 +217,17 @@ impl Packed {
     }
 }
 
+/// The shape in a zfp stream's footer, or else the one in its header.
+fn stream_shape(source: &mut Input, coded: &[usize]) -> Result<Vec<usize>> {
+    let length = (source.remaining()?.unwrap_or(0)).min(axes::MAX_FOOTER_BYTES as u64);
+    let mut tail = Vec::new();
+    rewound(source, |source| {
+        source.seek(SeekFrom::End(-(length as i64)))?;
+        source.read_to_end(&mut tail)
+    })?;
+    Ok(axes::original(&tail, coded))
+}
+
 /// Reads from `source`, and then goes back to where it was.
 fn rewound<T, E: Into<anyhow::Error>>(
     source: &mut Input,
@@ -226,6 +235,6 @@ fn rewound<T, E: Into<anyhow::Error>>(
 ) -> Result<T> {
     let start = source.stream_position()?;
     let result = read(source).map_err(Into::into)?;
-    source.seek(std::io::SeekFrom::Start(start))?;
+    source.seek(SeekFrom::Start(start))?;
     Ok(result)
 }

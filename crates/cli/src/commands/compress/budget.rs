@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use zfarray::Mode;
 
 use super::encode::Plan;
-use crate::packed::{Format, footer_bytes};
+use crate::packed::Format;
 use crate::plain::PlainInput;
 use crate::shape::PIECE_LEN;
 use crate::statistics::ordinary;
@@ -54,7 +54,7 @@ fn size<T: Value>(input: &mut PlainInput, plan: Plan) -> Result<u64> {
 /// The highest fixed rate that fits, or else the least size.
 fn fit_rate<T: Value>(input: &PlainInput, mut plan: Plan, bytes: u64) -> Result<Plan, u64> {
     let (block_len, mut least) = (1 << (2 * input.shape.len()), u64::MAX);
-    let footer = footer_bytes(&input.original_shape).len();
+    let footer = zfarray::axes::footer(&input.original_shape).len();
     for bits in (1..=8 * size_of::<T>() * block_len).rev() {
         plan.mode = Mode::Rate(bits as f64 / block_len as f64);
         if let Ok(size) = plan.zfp_encoder().max_size::<T>(&input.shape) {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use bytemuck::{cast_slice, cast_slice_mut};
 use zfarray::{ErrorKind, Mode, file, zfp};
 
-use crate::packed::{Format, footer_bytes};
+use crate::packed::Format;
 use crate::plain::PlainInput;
 use crate::shape::PIECE_LEN;
 use crate::statistics::largest_error;
@@ -58,7 +58,7 @@ impl Plan {
             let error = self.pass::<T>(input, measure, |piece, values, decoded| {
                 writer.write_piece(piece, values, decoded).map_err(&explain)
             })?;
-            (writer.finish()?).write_all(&footer_bytes(&input.original_shape))?;
+            (writer.finish()?).write_all(&zfarray::axes::footer(&input.original_shape))?;
             return Ok(error);
         }
         let mut header = file::Header::new::<T::Float>(&input.shape, self.mode);
