@@ -13,25 +13,34 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 ZFARRAY = os.path.abspath(sys.argv[1])
 FILTER = "".join(sys.argv[3:])
-GENERATED = [((1 << 24,), "f8"), ((4096, 4096), "f8"), ((256, 256, 256), "f8"),
-             ((256, 256, 256), "f4"), ((64, 64, 64, 64), "f4")]
+GENERATED = [
+    ((1 << 24,), "f8"),
+    ((4096, 4096), "f8"),
+    ((256, 256, 256), "f8"),
+    ((256, 256, 256), "f4"),
+    ((64, 64, 64, 64), "f4"),
+]
 
 
-def waves(shape, dtype):
+def waves(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     """Plane waves whose strength falls with their wavelength."""
     field = np.zeros(shape, dtype)
     for wave in range(1, 25, 4):
         slopes = 0.01 * 1.2**wave * np.cos(wave * (1.7 + 0.6 * np.arange(len(shape))))
-        field += 0.76**wave * np.sin(sum(np.ix_(*(s * np.arange(n) for s, n in zip(slopes, shape)))))
+        phases = np.ix_(*(s * np.arange(n) for s, n in zip(slopes, shape, strict=True)))
+        field += 0.76**wave * np.sin(sum(phases))
     return field
 
 
-def fields():
+def fields() -> Iterator[tuple[str, NDArray[Any]]]:
     for shape, dtype in GENERATED:
         name = f"waves {'x'.join(map(str, shape))} {dtype}"
         if FILTER in name:
@@ -42,7 +51,7 @@ def fields():
             yield name, field
 
 
-def seconds(line, output):
+def seconds(line: str, output: str) -> float:
     """The best of three runs, each of which makes `output` anew."""
     times = []
     for _ in range(3):
@@ -53,7 +62,7 @@ def seconds(line, output):
     return min(times)
 
 
-def speed():
+def speed() -> None:
     columns = ["zfp -i", "compress .zfp", "compress .zfa", "zfp -o", "decompress .zfa"]
     print("| field | mode |", " | ".join(columns), "|\n" + "|---" * 7 + "|")
     rows = []
@@ -66,20 +75,22 @@ def speed():
         for short, long in [("-r 8", "--rate 8"), (f"-a {tolerance}", f"--accuracy {tolerance}")]:
             pack = seconds(f"zfp {theirs} {short} -z a.zfp", "a.zfp")
             unpack = seconds("zfp -q -h -z a.zfp -o out", "out")
-            rows.append([
-                pack / seconds(f"{ZFARRAY} zfp {theirs} {short} -z b.zfp", "b.zfp"),
-                pack / seconds(f"{ZFARRAY} compress in b.zfp {ours} {long}", "b.zfp"),
-                pack / seconds(f"{ZFARRAY} compress in b.zfa {ours} {long}", "b.zfa"),
-                unpack / seconds(f"{ZFARRAY} zfp -q -h -z a.zfp -o out", "out"),
-                unpack / seconds(f"{ZFARRAY} decompress b.zfa out", "out"),
-            ])
+            rows.append(
+                [
+                    pack / seconds(f"{ZFARRAY} zfp {theirs} {short} -z b.zfp", "b.zfp"),
+                    pack / seconds(f"{ZFARRAY} compress in b.zfp {ours} {long}", "b.zfp"),
+                    pack / seconds(f"{ZFARRAY} compress in b.zfa {ours} {long}", "b.zfa"),
+                    unpack / seconds(f"{ZFARRAY} zfp -q -h -z a.zfp -o out", "out"),
+                    unpack / seconds(f"{ZFARRAY} decompress b.zfa out", "out"),
+                ]
+            )
             mode = f"{long.split()[0][2:]} ({pack * 1e3:.0f}, {unpack * 1e3:.0f} ms)"
             print(f"| {name} | {mode} |", " | ".join(f"{r:.1f}" for r in rows[-1]), "|", flush=True)
-    means = (f"{statistics.geometric_mean(column):.1f}" for column in zip(*rows))
+    means = (f"{statistics.geometric_mean(column):.1f}" for column in zip(*rows, strict=True))
     print("| geometric mean | |", " | ".join(means), "|")
 
 
-def memory():
+def memory() -> None:
     # A child starts with its parent's peak, so this process never holds much.
     noise = np.random.default_rng(1)
     with open("in", "wb") as file:
@@ -88,14 +99,24 @@ def memory():
     print("| 4 GiB of f64 | command | peak MiB | seconds |\n|---|---|---|---|")
     for shape in "536870912", "512,1024,1024", "8,512,512,256":
         raw = f"--type f64 --shape {shape}"
-        for line in [f"compress in a.zfa --accuracy 1 {raw}", "decompress a.zfa /dev/null",
-                     f"compress in a.zfp --rate 8 {raw}"] if FILTER in shape else []:
+        for line in (
+            [
+                f"compress in a.zfa --accuracy 1 {raw}",
+                "decompress a.zfa /dev/null",
+                f"compress in a.zfp --rate 8 {raw}",
+            ]
+            if FILTER in shape
+            else []
+        ):
             start = time.perf_counter()
             child = subprocess.Popen([ZFARRAY, *line.split()], stdout=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
             assert status == 0
-            print(f"| {shape} | `{line.removesuffix(raw).strip()}` | {usage.ru_maxrss / 1024:.0f} |",
-                  f"{time.perf_counter() - start:.1f} |", flush=True)
+            print(
+                f"| {shape} | `{line.removesuffix(raw).strip()}` | {usage.ru_maxrss / 1024:.0f} |",
+                f"{time.perf_counter() - start:.1f} |",
+                flush=True,
+            )
 
 
 with tempfile.TemporaryDirectory() as directory:
