@@ -6,7 +6,8 @@
 //! cargo run --release --example heat -- --initial field.npy --rate 12
 //! ```
 
-#[path = "common/process.rs"]
+mod diffusion;
+#[path = "../common/process.rs"]
 mod process;
 
 use std::fs::File;
@@ -17,12 +18,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
-use zfarray::{Array3, Edge, Mode, Stencil};
+use zfarray::{Array3, Mode};
 
 use process::{Result, peak_memory};
-
-/// The diffusion number. The scheme is stable up to 1/6.
-const ALPHA: f64 = 0.125;
 
 /// Runs 3-D diffusion on a Vec and on compressed arrays, and compares time, memory and error.
 #[derive(Parser)]
@@ -63,7 +61,7 @@ fn step<Grid: IndexMut<[usize; 3], Output = f64>>(u: &Grid, next: &mut Grid, sha
                     + u[[k, j + 1, i]]
                     + u[[k, j, i - 1]]
                     + u[[k, j, i + 1]];
-                next[[k, j, i]] = (1.0 - 6.0 * ALPHA) * u[[k, j, i]] + ALPHA * around;
+                next[[k, j, i]] = diffusion::advance(u[[k, j, i]], around);
             }
         }
     }
@@ -71,16 +69,12 @@ fn step<Grid: IndexMut<[usize; 3], Output = f64>>(u: &Grid, next: &mut Grid, sha
 
 /// The same step on rows that arrive as plain slices, on all of rayon's threads.
 fn step_by_stencil(u: &Array3<f64>, next: &mut Array3<f64>, shape: [usize; 3]) {
-    let interior = Stencil::new(1, Edge::Clamp).within(shape.map(|length| 1..length - 1));
-    let applied = interior.apply(u, next.overwrite(), |_, u, next| {
-        let (centre, west, east) = (u.at([0, 0, 0]), u.at([0, 0, -1]), u.at([0, 0, 1]));
-        let (south, north) = (u.at([0, -1, 0]), u.at([0, 1, 0]));
-        let (below, above) = (u.at([-1, 0, 0]), u.at([1, 0, 0]));
-        for (i, next) in next.iter_mut().enumerate() {
-            let around = below[i] + above[i] + south[i] + north[i] + west[i] + east[i];
-            *next = (1.0 - 6.0 * ALPHA) * centre[i] + ALPHA * around;
-        }
-    });
+    let applied = diffusion::stencil(shape).apply(
+        u,
+        next.overwrite(),
+        #[inline(always)]
+        |_, u, next| diffusion::advance_row(u, next),
+    );
     applied.expect("both arrays have this shape");
 }
 
@@ -138,11 +132,7 @@ impl Initial {
 
     fn at(&self, index: [usize; 3]) -> f64 {
         match self {
-            Self::WarmSpots { size } => {
-                let [z, y, x] = index.map(|position| position as f64 / *size as f64);
-                let spot = |at: f64| (z - at).powi(2) + (y - at).powi(2) + (x - 0.5).powi(2);
-                1.0 / (1.0 + 200.0 * spot(0.35)) + 0.5 / (1.0 + 2000.0 * spot(0.7))
-            }
+            Self::WarmSpots { size } => diffusion::warm_spots(index, *size),
             Self::Loaded(field) => field[index],
         }
     }
