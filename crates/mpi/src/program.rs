@@ -62,7 +62,11 @@ fn finish(comm: &Comm, failure: Option<zfarray::Error>) -> ExitCode {
         true if start.elapsed() > GRACE => abort(comm, "an array was sent but never received"),
         unsent => (!unsent).then_some(()),
     });
-    first_to_fail.map_or(ExitCode::SUCCESS, |_| ExitCode::FAILURE)
+    // Receives that were dropped go on draining until every rank has got here.
+    match (first_to_fail, comm.barrier()) {
+        (None, Ok(())) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
 }
 
 fn report(comm: &Comm, error: impl Display) {

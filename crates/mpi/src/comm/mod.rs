@@ -218,7 +218,7 @@ impl State {
     }
 
     fn has_unsent_frames(&self) -> bool {
-        (self.streams.borrow().iter()).any(|stream| stream.borrow().backlog() > 0)
+        (self.streams.borrow().iter()).any(|stream| stream.borrow().is_owed())
     }
 }
 

@@ -83,6 +83,11 @@ impl Stream {
         self.has_ended && self.gate.is_none() && self.backlog() == 0
     }
 
+    /// Whether another rank still needs this one to move the stream on.
+    pub fn is_owed(&self) -> bool {
+        !self.to.is_empty() && !self.is_done()
+    }
+
     /// Fails if the vote did.
     pub fn verdict(&self) -> Result<()> {
         self.refusal.clone().map_or(Ok(()), Err)

@@ -2,6 +2,8 @@
 
 use zfarray::{Array1, Array2, Mode, Result};
 use zfarray_mpi::Comm;
+use zfarray_mpi::mpi::topology::{Color, SimpleCommunicator};
+use zfarray_mpi::mpi::traits::Communicator;
 
 use crate::{MODES, assert_fails, assert_same, awkward, noise, on_ranks, varied};
 
@@ -167,6 +169,24 @@ fn a_mismatch_is_an_error_after_which_all_goes_on() {
     });
 }
 
+#[test]
+fn handles_that_are_dropped_leave_nobody_waiting() {
+    on_ranks(&[4], |_| {
+        let world = SimpleCommunicator::world();
+        let rest = world.split_by_color(Color::with_value(world.rank().min(1)));
+        let comm = Comm::new(&rest.unwrap());
+        assert_eq!(comm.size(), if world.rank() == 0 { 1 } else { 3 });
+        let (comm, mut array) = (Comm::new(&world), long(world.rank() as usize));
+        let broadcast = comm.start_broadcast(0, &mut array);
+        // Ranks 0 and 1 leave at once, though rank 3 gets its frames through them.
+        if comm.rank() >= 2 {
+            broadcast.wait()?;
+            assert_same(&array, &long(0));
+        }
+        Ok(())
+    });
+}
+
 fn peak_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let peak = status
@@ -190,7 +210,7 @@ fn a_message_over_2_gib_arrives() {
             piece[PIECE / 2] = number as f64;
             piece.copy_blocks(..).unwrap()
         };
-        let array = if comm.rank() == 0 {
+        let mut array = if comm.rank() == 0 {
             let mut array = Array1::zeros([PIECES * PIECE], Mode::Rate(128.0))?;
             for number in 0..PIECES {
                 array.paste_blocks([number * PIECE], &marked(number))?;
@@ -204,10 +224,8 @@ fn a_message_over_2_gib_arrives() {
         // Neither side held a second copy, decoded or not.
         assert!(peak_bytes() < array.memory().total() / 10 * 11);
 
-        let mut array = array;
         if comm.rank() == 0 {
-            array = Array1::zeros([0], Mode::Lossless)?;
-            array.resize(PIECES * PIECE, 0.0)?;
+            array = Array1::zeros([PIECES * PIECE], Mode::Lossless)?;
         }
         comm.start_broadcast(1, &mut array).wait()?;
         for number in 0..PIECES {
