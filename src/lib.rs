@@ -4,6 +4,7 @@
 //! |---|---|
 //! | hold a field compressed, and index it | [`Array`], [`Mode`] |
 //! | compute on whole arrays, in parallel | [`Zip`], [`Stencil`] |
+//! | run kernels on an array that several processes share | [`distributed`] |
 //! | save and load arrays | [`mod@file`] |
 //! | exchange data with zfp | [`zfp`] |
 //! | store the fewest bytes within an error bound | [`archive`], [`checkpoint`] |
