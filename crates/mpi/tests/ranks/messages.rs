@@ -199,7 +199,7 @@ fn peak_bytes() -> usize {
 }
 
 #[test]
-#[ignore = "needs 7 GiB of memory"]
+#[ignore = "needs 7 GiB of memory and --release"]
 fn a_message_over_2_gib_arrives() {
     const PIECE: usize = 1 << 20;
     const PIECES: usize = 132;
