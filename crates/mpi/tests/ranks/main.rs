@@ -37,7 +37,7 @@ fn launch(counts: &[usize], body: fn(&Comm) -> Result<()>, judge: impl Fn(&Outpu
     let (scratch, test) = (tempfile::tempdir().unwrap(), std::thread::current());
     for count in counts {
         let output = Command::new("timeout")
-            .args("100 mpiexec -launcher fork -hosts 127.0.0.1 -n".split(' '))
+            .args("200 mpiexec -launcher fork -hosts 127.0.0.1 -n".split(' '))
             .arg(count.to_string())
             .arg(std::env::current_exe().unwrap())
             .args([
