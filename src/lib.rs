@@ -28,6 +28,7 @@ pub mod archive;
 pub mod axes;
 pub mod checkpoint;
 pub mod file;
+pub mod lend;
 pub mod quality;
 pub mod settings;
 pub mod zfp;

@@ -62,7 +62,7 @@ use frame::Frame;
 /// A written element reads back exactly until its block is written back, which any `&mut` call may
 /// do, and as its compressed value from then on. Reading never changes what is stored.
 pub struct Array<T: Element, const D: usize> {
-    cached: Cached<'static, T, D>,
+    pub(crate) cached: Cached<'static, T, D>,
 }
 
 /// A compressed vector.

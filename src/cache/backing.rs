@@ -92,7 +92,7 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
         }
     }
 
-    fn part(store: SharedStore<'a, T, D>, blocks: &Tile<D>) -> Self {
+    pub(super) fn part(store: SharedStore<'a, T, D>, blocks: &Tile<D>) -> Self {
         Self::Part(Part {
             store,
             origin: blocks.origin,

@@ -60,6 +60,14 @@ impl Budget {
         }
     }
 
+    /// Starts a default budget at what a stencil sweep needs on the heap alone. It is for one of
+    /// many caches over a whole array, none of which shares its budget with a window.
+    pub fn start_small(&mut self) {
+        if self.requested.is_none() {
+            self.initial = DEFAULT_LAYERS * self.layer / 2 + DEFAULT_MINIMUM / self.line_bytes;
+        }
+    }
+
     pub fn requested(&self) -> Option<usize> {
         self.requested
     }

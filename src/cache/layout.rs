@@ -35,7 +35,7 @@ pub(super) fn slot_mask(first: usize, count: usize) -> u64 {
 pub(super) struct Layout<const D: usize> {
     pub shape: [usize; D],
     /// How far along the strip one block's step on each axis leads. The last is not used.
-    steps: [usize; D],
+    pub steps: [usize; D],
 }
 
 /// Blocks that are neighbours both in the array and in one line.

@@ -4,6 +4,7 @@ mod backing;
 mod batch;
 mod budget;
 mod layout;
+mod lending;
 mod policy;
 mod recent;
 mod report;
@@ -12,6 +13,8 @@ mod tiles;
 mod whole;
 
 pub(crate) use backing::Backing;
+pub(crate) use lending::Jumps;
+pub use lending::LineTable;
 pub(crate) use recent::Recent;
 pub use report::{CacheStats, Memory};
 pub(crate) use slow_path::slow_path;

@@ -158,12 +158,24 @@ impl Policy {
 
     /// Brings a line onto the heap and marks `slots` as written. No reference is alive, so this is
     /// also when the heap and the window are cut back to the budget.
-    #[inline(never)]
+    #[inline]
     pub fn write<'l, T: Element, const D: usize>(
         &mut self,
         lines: &'l mut LinesOf<T, D>,
         line: usize,
         slots: u64,
+    ) -> &'l mut [T] {
+        self.hold(lines, line, slots, self.budget.kept_by_writer())
+    }
+
+    /// As [`write`](Self::write), leaving at most `kept` lines on the heap.
+    #[inline(never)]
+    pub fn hold<'l, T: Element, const D: usize>(
+        &mut self,
+        lines: &'l mut LinesOf<T, D>,
+        line: usize,
+        slots: u64,
+        kept: usize,
     ) -> &'l mut [T] {
         let mut order = (self.order.take()).unwrap_or_else(|| Box::new(LruCache::unbounded()));
         while let Some(guest) = lines.pop_guest() {
@@ -175,7 +187,6 @@ impl Policy {
         *self.values_use_heap.get_mut() = true;
 
         let mut spare = None;
-        let kept = self.budget.kept_by_writer();
         while self.order.as_ref().is_some_and(|order| order.len() > kept) {
             spare = self.evict_oldest(lines, kept / 2);
         }

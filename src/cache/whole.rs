@@ -148,7 +148,7 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
     /// # Panics
     /// If the store cannot grow, as a `Vec` would. The values stay.
     #[inline(never)]
-    pub(super) fn settle_end(&mut self) {
+    pub fn settle_end(&mut self) {
         if !self.end_is_settled() {
             let kept = self.layout.shape[0];
             let stored =
@@ -208,7 +208,9 @@ impl<T: Element> Cached<'_, T, 1> {
     }
 }
 
-fn whole<'s, T: Element, const D: usize>(backing: &'s mut Backing<T, D>) -> &'s mut Store<T, D> {
+pub(super) fn whole<'s, T: Element, const D: usize>(
+    backing: &'s mut Backing<T, D>,
+) -> &'s mut Store<T, D> {
     match backing {
         Backing::Whole(store) => store,
         Backing::Part(_) => unreachable!("a view has no store of its own"),

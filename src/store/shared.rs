@@ -17,13 +17,13 @@ use crate::shape::{Place, Tile};
 /// [`SharedStore::fork`] for an independent handle.
 #[derive(Clone)]
 pub struct SharedStore<'a, T: Element, const D: usize> {
-    settings: Settings<T::Scalar, D>,
-    numbering: Option<Numbering>,
-    segments: Arc<dyn LockedSegments<T::Scalar> + 'a>,
+    pub(super) settings: Settings<T::Scalar, D>,
+    pub(super) numbering: Option<Numbering>,
+    pub(super) segments: Arc<dyn LockedSegments<T::Scalar> + 'a>,
 }
 
 /// Hides the locks' type, which is invariant in its lifetime, so that handles can be reborrowed.
-trait LockedSegments<S>: Send + Sync {
+pub(super) trait LockedSegments<S>: Send + Sync {
     fn read(&self, number: usize, read: &mut dyn FnMut(&[Segment<S>]));
     fn write(&self, number: usize, write: &mut dyn FnMut(&mut [Segment<S>]));
 }

@@ -256,6 +256,11 @@ impl<T: Pod + Sync, S: Source<T>> Lines<T, S> {
         self.count
     }
 
+    /// The address and number of the table's entries, until the next [`clear`](Self::clear).
+    pub fn raw_table(&self) -> (*mut (), usize) {
+        (self.table.address().cast(), self.table.len())
+    }
+
     pub fn heap_lines(&self) -> usize {
         self.heap_lines.load(Relaxed)
     }

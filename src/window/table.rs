@@ -4,7 +4,8 @@ use std::ptr::{null_mut, slice_from_raw_parts_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-/// Where a line is, and which of its blocks were written.
+/// Where a line is, and which of its blocks were written. C++ code reads these in place.
+#[repr(C)]
 pub(super) struct Entry {
     /// The decoded line, or null.
     pub address: AtomicPtr<u8>,
@@ -50,6 +51,10 @@ impl Table {
 
     pub fn len(&self) -> usize {
         self.len.load(Acquire)
+    }
+
+    pub fn address(&self) -> *mut Entry {
+        self.entries.load(Relaxed)
     }
 
     /// All entries, allocating them if nobody has.

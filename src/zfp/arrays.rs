@@ -40,6 +40,12 @@ impl<T: Float + Value, const D: usize> Array<T, D> {
         Encoder::new(own.unwrap_or(Mode::Reversible)).compress_store(&store)
     }
 
+    /// The zfp mode that all stored blocks are in, if there is one and the array keeps no
+    /// exceptions. Pending writes do not count.
+    pub fn zfp_mode(&self) -> Option<Mode> {
+        (self.store().zfp_params()).map(|params| Mode::of(params, D))
+    }
+
     /// An array of exactly the values that a zfp stream with a full header decodes to.
     ///
     /// A fixed-rate, fixed-precision or reversible stream gives an array in that mode, with the

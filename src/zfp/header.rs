@@ -115,6 +115,15 @@ impl Header {
         ))
     }
 
+    /// The header alone: 12 bytes, or 19 in a mode that needs the long form.
+    ///
+    /// # Errors
+    /// If the shape or mode is not valid, or a header cannot hold the shape.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        super::payload::check_rank(&self.shape)?;
+        Ok(self.to_bits()?.0)
+    }
+
     /// The header's bytes, and its length in bits.
     pub(crate) fn to_bits(&self) -> Result<(Vec<u8>, usize)> {
         let (rank, shape) = (self.shape.len(), &self.shape);

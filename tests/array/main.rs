@@ -3,6 +3,7 @@
 mod cases;
 mod interop;
 mod lattice;
+mod lending;
 mod model;
 mod vec_like;
 mod views;
