@@ -1,0 +1,155 @@
+//! Single elements, and the caches that they go through.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use zfarray::lend::LineTable;
+
+use crate::arguments::{answer, per_axis, required};
+use crate::handle::{current, zfarray_array};
+use crate::status::{guard, zfarray_status};
+
+/// A line of a cache: the decoded values of some consecutive blocks.
+#[repr(C)]
+pub struct zfarray_line {
+    /// Null unless the line is in the cache.
+    pub values: *mut c_void,
+    /// One bit for each block that has been written.
+    pub written: u64,
+}
+
+/// Where a handle's cached values are. The C++ arrays serve their hits from it, in
+/// zfarray/detail/cache.hpp.
+#[repr(C)]
+pub struct zfarray_line_table {
+    pub lines: *mut zfarray_line,
+    pub count: usize,
+    pub row_length: usize,
+    pub steps: [usize; 3],
+}
+
+const _: () = assert!(size_of::<zfarray_line_table>() == size_of::<LineTable>());
+
+/// Reads one value through the handle's cache.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_get(
+    array: Option<&zfarray_array>,
+    index: *const usize,
+    result: Option<&mut MaybeUninit<f64>>,
+) -> zfarray_status {
+    let get = || {
+        typed!(current(array)?, lender => {
+            // SAFETY: the caller's index.
+            Ok(lender.read(unsafe { per_axis(index, "the index") }?)?.into())
+        })
+    };
+    guard(|| answer(result, get))
+}
+
+/// Writes one value into the handle's cache. It reads back exactly until its block is encoded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_set(
+    array: *mut zfarray_array,
+    index: *const usize,
+    value: f64,
+) -> zfarray_status {
+    guard(|| {
+        typed!(changed!(array), lender => {
+            // SAFETY: the caller's index.
+            let index = unsafe { per_axis(index, "the index") }?;
+            Ok(lender.write(index, |element| *element = value as T)?)
+        })
+    })
+}
+
+/// Encodes what the handle has written, and empties its cache.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_flush(array: *mut zfarray_array) -> zfarray_status {
+    guard(|| typed!(changed!(array), lender => Ok(lender.flush()?)))
+}
+
+/// Empties the handle's cache, and forgets the writes that are still in it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_discard(array: *mut zfarray_array) -> zfarray_status {
+    guard(|| {
+        typed!(changed!(array), lender => lender.discard());
+        Ok(())
+    })
+}
+
+/// Gives the most decoded bytes that the handle's cache may hold now.
+#[unsafe(no_mangle)]
+pub extern "C" fn zfarray_cache_budget(
+    array: Option<&zfarray_array>,
+    result: Option<&mut MaybeUninit<usize>>,
+) -> zfarray_status {
+    let budget = || typed!(required(array, "the array")?, lender => Ok(lender.cache_budget()));
+    guard(|| answer(result, budget))
+}
+
+/// Flushes, and fixes the handle's budget. Zero returns to the default, which suits stencils and
+/// grows if it proves too small.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_set_cache_budget(
+    array: *mut zfarray_array,
+    bytes: usize,
+) -> zfarray_status {
+    let bytes = (bytes != 0).then_some(bytes);
+    guard(|| typed!(changed!(array), lender => Ok(lender.set_cache_budget(bytes)?)))
+}
+
+/// Makes another handle on the same array, with a private cache, so that a thread can get and set
+/// values without waiting for others. No two handles may write to one block of 4^rank values.
+///
+/// It sees all that `array` has written. Its own writes reach the array when it is flushed or
+/// freed, if not before, and reach another private handle when that is next flushed.
+#[unsafe(no_mangle)]
+pub extern "C" fn zfarray_private(
+    array: Option<&zfarray_array>,
+    result: Option<&mut MaybeUninit<Box<zfarray_array>>>,
+) -> zfarray_status {
+    let share = || typed!(current(array)?, lender => Ok(Box::new(lender.private().into())));
+    guard(|| answer(result, share))
+}
+
+/// For the C++ arrays: the handle's table, whose address never changes, or null for null.
+#[unsafe(no_mangle)]
+pub extern "C" fn zfarray_lines(array: Option<&zfarray_array>) -> *const zfarray_line_table {
+    array.map_or(
+        std::ptr::null(),
+        |array| typed!(array, lender => std::ptr::from_ref(lender.table()).cast()),
+    )
+}
+
+/// For the C++ arrays: as zfarray_get(), into a value of the array's own type.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_fetch(
+    array: Option<&zfarray_array>,
+    index: *const usize,
+    result: *mut c_void,
+) -> zfarray_status {
+    guard(|| {
+        // SAFETY: the caller's index and value.
+        typed!(current(array)?, lender => unsafe {
+            let index = per_axis(index, "the index")?;
+            answer(result.cast::<MaybeUninit<T>>().as_mut(), || Ok(lender.read(index)?))
+        })
+    })
+}
+
+/// For the C++ arrays: where to write a value, until the next call on the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zfarray_open(
+    array: *mut zfarray_array,
+    index: *const usize,
+    result: Option<&mut MaybeUninit<*mut c_void>>,
+) -> zfarray_status {
+    let open = || {
+        typed!(changed!(array), lender => {
+            // SAFETY: the caller's index.
+            let index = unsafe { per_axis(index, "the index") }?;
+            Ok(lender.write(index, |element| std::ptr::from_mut(element).cast())?)
+        })
+    };
+    guard(|| answer(result, open))
+}
