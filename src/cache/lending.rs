@@ -6,11 +6,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
+use super::batch::Slots;
+use super::jumps::Jumps;
 use super::layout::{line_len, line_width};
 use super::whole::whole;
 use super::{Backing, Cached, Core};
 use crate::element::Element;
 use crate::store::{ReadBlocks, SharedStore, Store};
+use crate::window::Place;
 
 /// Where the decoded lines of a [`Lender`](crate::lend::Lender) are, laid out for C as
 /// `{ entry *entries; size_t len, row_len, steps[3]; }` with `entry` being
@@ -44,39 +47,6 @@ impl LineTable {
     }
 }
 
-/// Tells scattered reads, for which one block is enough, from those that repay a whole line.
-///
-/// A line is fetched when it misses for the second time in a short while. Each such success lets
-/// more of the next misses fetch at once, so that a sweep seldom decodes a block twice.
-#[derive(Default)]
-pub(crate) struct Jumps<T> {
-    passed_over: [Option<usize>; 8],
-    oldest: usize,
-    trust: u8,
-    credit: u8,
-    scratch: Vec<T>,
-}
-
-impl<T> Jumps<T> {
-    fn is_worth_fetching(&mut self, line: usize) -> bool {
-        if let Some(entry) = self.passed_over.iter_mut().find(|it| **it == Some(line)) {
-            *entry = None;
-            self.credit = self.trust;
-            self.trust = self.trust << 1 | 1;
-            return true;
-        }
-        if self.credit > 0 {
-            self.credit -= 1;
-            return true;
-        }
-        if self.passed_over[self.oldest].replace(line).is_some() {
-            self.trust = 0;
-        }
-        self.oldest = (self.oldest + 1) % self.passed_over.len();
-        false
-    }
-}
-
 impl<T: Element, const D: usize> Cached<'static, T, D> {
     /// One of many caches over all of a shared store.
     pub fn private(store: SharedStore<'static, T, D>, budget: Option<usize>) -> Self {
@@ -97,27 +67,73 @@ impl<T: Element, const D: usize> Cached<'static, T, D> {
 
     /// An element, whose line is on the heap afterwards unless the read seems to be a jump.
     pub fn lend_value(&mut self, jumps: &mut Jumps<T>, index: [usize; D]) -> Option<T> {
-        let place = (self.layout.contains(index)).then(|| self.layout.place::<T>(index))?;
+        let place = self.place_beside(jumps, index)?;
         let Core { lines, policy } = &mut *self.core;
         if let Some((values, _)) = lines.on_heap(place.line) {
             return Some(values[place.offset]);
         }
-        if policy.budget.holds_everything() || jumps.is_worth_fetching(place.line) {
+        if policy.budget.holds_everything() || !jumps.is_scattered_read(place.line) {
             return Some(policy.hold(lines, place.line, 0, policy.budget.lines())[place.offset]);
         }
-        jumps.scratch.resize(line_len::<T, D>(), T::zeroed());
-        let slots = place.slot..place.slot + 1;
-        (lines.source()).decode_slots(place.line, slots, &mut jumps.scratch);
-        Some(jumps.scratch[place.offset])
+        Some(*self.decode_alone(place, &mut jumps.read))
     }
 
-    /// An element on the heap, with its block marked as written.
-    pub fn lend_element(&mut self, index: [usize; D]) -> Option<&mut T> {
-        let place = (self.layout.contains(index)).then(|| self.layout.place::<T>(index))?;
+    /// An element whose block counts as written: on the heap, or amid jumps in `jumps`.
+    pub fn lend_element<'s>(
+        &'s mut self,
+        jumps: &'s mut Jumps<T>,
+        index: [usize; D],
+    ) -> Option<&'s mut T> {
+        let place = self.place_beside(jumps, index)?;
+        let Core { lines, policy } = &mut *self.core;
+        if !lines.is_decoded(place.line)
+            && jumps.is_scattered_write(place.line)
+            && lines.heap_lines() >= policy.budget.lines()
+            && !policy.budget.holds_everything()
+        {
+            if let Some(Place { line, slot, .. }) = jumps.loose.replace(place) {
+                let (first, mut dirty) = (line * line_width::<T, D>(), Slots::ZERO);
+                dirty.set(slot, true);
+                (lines.source_mut()).write_back(first, &mut jumps.written, &dirty[..=slot]);
+                policy.version.advance();
+            }
+            // A budget that thrashes must still learn of it.
+            policy.budget.note_miss(place.line..place.line + 1);
+            return Some(self.decode_alone(place, &mut jumps.written));
+        }
         let Core { lines, policy } = &mut *self.core;
         Some(lines.get_mut(place, |lines| {
             policy.hold(lines, place.line, 1 << place.slot, policy.budget.lines());
         }))
+    }
+
+    /// The place of an element, whose line no longer has a loose block.
+    #[inline]
+    fn place_beside(&mut self, jumps: &mut Jumps<T>, index: [usize; D]) -> Option<Place> {
+        let place = (self.layout.contains(index)).then(|| self.layout.place::<T>(index))?;
+        if jumps.loose.is_some_and(|loose| loose.line == place.line) {
+            self.take_in(jumps);
+        }
+        Some(place)
+    }
+
+    /// Decodes only the block of `place`, into its slot in `line`.
+    fn decode_alone<'l>(&self, place: Place, line: &'l mut Vec<T>) -> &'l mut T {
+        line.resize(line_len::<T, D>(), T::zeroed());
+        (self.backing()).decode_slots(place.line, place.slot..place.slot + 1, line);
+        &mut line[place.offset]
+    }
+
+    /// Moves the loose block, if any, into its line on the heap. This must come before any use of
+    /// the cache but the two above.
+    pub fn take_in(&mut self, jumps: &mut Jumps<T>) {
+        if let Some(Place { line, slot, .. }) = jumps.take_loose() {
+            let Core { lines, policy } = &mut *self.core;
+            let values = policy.hold(lines, line, 1 << slot, policy.budget.lines());
+            for row in (4 * slot..values.len()).step_by(4 * line_width::<T, D>()) {
+                values[row..row + 4].copy_from_slice(&jumps.written[row..row + 4]);
+            }
+        }
     }
 
     /// Frees every decoded line without writing it back.

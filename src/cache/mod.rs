@@ -3,6 +3,7 @@
 mod backing;
 mod batch;
 mod budget;
+mod jumps;
 mod layout;
 mod lending;
 mod policy;
@@ -13,7 +14,7 @@ mod tiles;
 mod whole;
 
 pub(crate) use backing::Backing;
-pub(crate) use lending::Jumps;
+pub(crate) use jumps::Jumps;
 pub use lending::LineTable;
 pub(crate) use recent::Recent;
 pub use report::{CacheStats, Memory};

@@ -12,7 +12,7 @@ use super::lock;
 use crate::array::Array;
 use crate::cache::{Cached, Jumps, LineTable};
 use crate::element::Float;
-use crate::store::{Behind, Gate, SharedStore};
+use crate::store::{Behind, Gate, SharedStore, WriteBlocks};
 
 pub(super) struct Hub<T: Float, const D: usize> {
     pub table: LineTable,
@@ -69,13 +69,15 @@ impl<T: Float, const D: usize> Hub<T, D> {
     pub fn enter(&self) -> Entered<'_, T, D> {
         let mut entered = self.enter_quietly(lock(&self.state));
         if std::mem::take(&mut entered.state.is_outdated) {
-            entered.array().cached.flush();
+            // The private handles' keys are used up, also for copies of this array.
+            entered.array().store_mut().settings_mut().next_update();
+            entered.state.starts.clear();
         }
         entered
     }
 
     pub fn inspect<R>(&self, ask: impl FnOnce(&Array<T, D>) -> R) -> R {
-        ask(self.enter_quietly(lock(&self.state)).array())
+        ask(&self.enter_quietly(lock(&self.state)).state.array)
     }
 
     /// Stores pending writes for a new private handle, and returns the budget that it inherits.
@@ -123,7 +125,9 @@ impl<T: Float, const D: usize> Hub<T, D> {
 
 impl<T: Float, const D: usize> Entered<'_, T, D> {
     pub fn array(&mut self) -> &mut Array<T, D> {
-        &mut self.state.array
+        let State { array, jumps, .. } = &mut *self.state;
+        array.cached.take_in(jumps);
+        array
     }
 
     #[inline]

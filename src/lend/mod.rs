@@ -109,9 +109,10 @@ impl<T: Float, const D: usize> Lender<T, D> {
     /// # Errors
     /// As for [`read`](Self::read).
     pub fn write<R>(&self, index: [usize; D], change: impl FnOnce(&mut T) -> R) -> Result<R> {
-        self.with_cache(Some(index), |cached, _| {
+        self.with_cache(Some(index), |cached, jumps| {
             let shape = cached.shape();
-            (cached.lend_element(index).map(change)).ok_or_else(|| out_of_bounds(index, shape))
+            (cached.lend_element(jumps, index).map(change))
+                .ok_or_else(|| out_of_bounds(index, shape))
         })
     }
 
@@ -122,10 +123,12 @@ impl<T: Float, const D: usize> Lender<T, D> {
     pub fn flush(&self) -> Result<()> {
         match &self.private {
             Some(private) => private.flush(),
-            None => self.with_array(|array| {
-                array.flush();
+            None => {
+                let mut entered = self.hub.enter();
+                entered.array().flush();
+                entered.with_cache(|_, jumps| *jumps = Jumps::default());
                 Ok(())
-            }),
+            }
         }
     }
 
@@ -133,7 +136,10 @@ impl<T: Float, const D: usize> Lender<T, D> {
     pub fn discard(&self) {
         match &self.private {
             Some(private) => private.discard(),
-            None => self.hub.enter().array().cached.discard(),
+            None => self.hub.enter().with_cache(|cached, jumps| {
+                *jumps = Jumps::default();
+                cached.discard();
+            }),
         }
     }
 

@@ -71,7 +71,9 @@ impl<T: Float, const D: usize> Private<T, D> {
         if !std::mem::take(&mut state.has_written) {
             return Ok(());
         }
+        let mut jumps = std::mem::take(&mut state.jumps);
         if let Some(mut cached) = cached {
+            cached.take_in(&mut jumps);
             cached.flush();
         }
         self.hub.writers.fetch_sub(1, Relaxed);

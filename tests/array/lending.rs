@@ -3,7 +3,7 @@
 use zfarray::lend::Lender;
 use zfarray::{Array2, Array3, ErrorKind, Mode};
 
-use crate::numbered;
+use crate::{Random, numbered};
 
 #[test]
 fn threads_write_neighbouring_blocks_through_private_handles() {
@@ -91,4 +91,25 @@ fn sweeps_fetch_each_line_once_and_jumps_fetch_almost_none() {
     assert_eq!(fetched(&mut { sweep }), 64 * 8 * 16);
     let jumps = (0..1000).map(|n| [n * 101 % 256, n * 7 % 32, n * 13 % 64]);
     assert!(fetched(&mut { jumps }) < 1000);
+}
+
+#[test]
+fn scattered_writes_fetch_few_lines_and_are_all_kept() {
+    let array = Lender::new(numbered([300, 1000]));
+    array.set_cache_budget(Some(0)).unwrap();
+    let mut model: Vec<_> = (0..300_000).map(f64::from).collect();
+    let mut random = Random(1);
+    for handle in [&array, &array.private()] {
+        for step in 0..2000 {
+            let flat = random.below(model.len());
+            let index = [flat / 1000, flat % 1000];
+            model[flat] += 0.5;
+            handle.write(index, |value| *value += 0.5).unwrap();
+            if step % 700 == 699 {
+                assert_eq!(handle.read(index).unwrap(), model[flat]);
+            }
+        }
+        assert!(handle.with_array(|array| Ok(array.to_vec())).unwrap() == model);
+    }
+    assert!(array.inspect(|array| array.cache_stats().cache_misses) < 1200);
 }
