@@ -8,6 +8,8 @@
 #include <chrono>
 #include <cstdio>
 #include <fstream>
+#include <functional>
+#include <numeric>
 #include <random>
 #include <sstream>
 #include <tuple>
@@ -30,10 +32,13 @@ struct Field {
   size_t cache = 0;
 };
 
+// The helpers below must vanish, to leave the loops that a program would have written out.
+#define INLINE __attribute__((always_inline))
+
 static volatile double sink;
 
 template <size_t Axis, bool ByColumn = false, size_t D, class Visit>
-[[gnu::always_inline]] inline void loop(Index<D> at, const Index<D>& size, size_t rim, Visit visit) {
+INLINE inline void loop(Index<D> at, const Index<D>& size, size_t rim, Visit visit) {
   if constexpr (Axis == 0) {
     visit(at);
   } else {
@@ -43,7 +48,7 @@ template <size_t Axis, bool ByColumn = false, size_t D, class Visit>
 }
 
 template <class Array, size_t D>
-[[gnu::always_inline]] inline auto element(Array& a, const Index<D>& at) {
+INLINE inline auto element(Array& a, const Index<D>& at) {
   if constexpr (D == 1) return a(at[0]);
   if constexpr (D == 2) return a(at[0], at[1]);
   if constexpr (D == 3) return a(at[0], at[1], at[2]);
@@ -51,7 +56,7 @@ template <class Array, size_t D>
 }
 
 template <class Array, size_t D>
-[[gnu::always_inline]] inline auto diffused(const Array& a, const Index<D>& at) {
+INLINE inline auto diffused(const Array& a, const Index<D>& at) {
   typename Array::value_type around = 0;
 #pragma GCC unroll 4
   for (size_t axis = 0; axis < D; axis++) {
@@ -78,7 +83,7 @@ std::vector<std::pair<const char*, double>> measure(const Field<T, D>& field, si
   std::mt19937 random;
 
   std::vector<std::pair<const char*, double>> times;
-  const auto time = [&](const char* name, size_t elements, auto work) {
+  const auto time = [&](const char* name, size_t elements, const std::function<void()>& work) {
     using Clock = std::chrono::steady_clock;
     double best = 1e99;
     const size_t repeats = 1 + 20000 / elements;
@@ -91,24 +96,38 @@ std::vector<std::pair<const char*, double>> measure(const Field<T, D>& field, si
     times.emplace_back(name, best / double(elements * repeats));
     a.flush_cache(), b.flush_cache();
   };
-  const auto sum = [&](const char* name, size_t elements, auto add) {
-    time(name, elements, [&]() __attribute__((noinline)) {
-      T total = 0;
-      add(total);
-      sink = total;
-    });
-  };
+  const auto each = [&](size_t rim, auto visit) INLINE { loop<D>({}, size, rim, visit); };
 
-  time("stencil", count, [&] { loop<D>({}, size, 1, [&](auto at) { element(b, at) = diffused(u, at); }); });
-  time("in place", count, [&] { loop<D>({}, size, 1, [&](auto at) { element(b, at) = diffused(b, at); }); });
-  sum("rows", count, [&](T& s) { loop<D>({}, size, 0, [&](auto at) { s += element(u, at); }); });
-  sum("columns", count, [&](T& s) { loop<D, true>({}, size, 0, [&](auto at) { s += element(u, at); }); });
-  sum("a[n] back", count, [&](T& s) { for (size_t n = count; n-- > 0;) s += u[n]; });
-  time("b[n] += a[n]", count, [&] { for (size_t n = 0; n < count; n++) b[n] += u[n]; });
-  sum("iterator", count, [&](T& s) { for (auto it = u.begin(); it != u.end(); ++it) s += *it; });
-  sum("pointer", count, [&](T& s) { for (auto p = &u[0], end = p + count; p != end; ++p) s += *p; });
-  sum("random read", jumps.size(), [&](T& s) { for (size_t flat : jumps) s += u[flat]; });
-  time("random +=", jumps.size(), [&] { for (size_t flat : jumps) b[flat] += 1; });
+  time("stencil", count, [&] { each(1, [&](auto at) INLINE { element(b, at) = diffused(u, at); }); });
+  time("in place", count, [&] { each(1, [&](auto at) INLINE { element(b, at) = diffused(b, at); }); });
+  time("rows", count, [&] {
+    T sum = 0;
+    each(0, [&](auto at) INLINE { sum += element(u, at); });
+    sink = sum;
+  });
+  time("columns", count, [&] {
+    T sum = 0;
+    loop<D, true>({}, size, 0, [&](auto at) INLINE { sum += element(u, at); });
+    sink = sum;
+  });
+  time("a[n] back", count, [&] {
+    T sum = 0;
+    for (size_t n = count; n-- > 0;) sum += u[n];
+    sink = sum;
+  });
+  time("b[n] += a[n]", count, [&] {
+    for (size_t n = 0; n < count; n++) b[n] += u[n];
+  });
+  time("iterator", count, [&] { sink = std::accumulate(u.begin(), u.end(), T()); });
+  time("pointer", count, [&] { sink = std::accumulate(&u[0], &u[0] + count, T()); });
+  time("random read", jumps.size(), [&] {
+    T sum = 0;
+    for (size_t flat : jumps) sum += u[flat];
+    sink = sum;
+  });
+  time("random +=", jumps.size(), [&] {
+    for (size_t flat : jumps) b[flat] += 1;
+  });
   time("private views", count, [&] {
 #pragma omp parallel num_threads(2)
     {
@@ -197,7 +216,7 @@ int main(int argc, char** argv) {
   compare(waves<double, 3>("thin 128x64x5", {128, 64, 5}), filter);
   compare(waves<float, 2>("thin 3x200000 float", {3, 200000}), filter);
   compare(waves<double, 3>("odd 61x67x131 at rate 11.3", {61, 67, 131}, 11.3), filter);
-  compare(waves<float, 2>("small cache 1000x500 float", {1000, 500}, 16, 1 << 15), filter);
+  compare(waves<float, 2>("little cache 1000x500 float", {1000, 500}, 16, 1 << 15), filter);
   const Index<3> size = {64, 64, 128};
   compare(generated<double>("noise", size, [&](double) { return random() * 1e-9; }), filter);
   compare(generated<double>("zeros", size, [](double) { return 0; }), filter);

@@ -21,9 +21,10 @@ void walk_alike(Ours first, Theirs theirs, ptrdiff_t count) {
 
 template <class Ours, class Theirs, size_t D>
 void compare(const Index<D>& size, const Index<D>& origin, const Index<D>& part) {
+  const double rate = D < 4 ? 32 : 8;
   const auto values = values_of(numbered<Ours>(size));
-  Ours ours = make<Ours>(size, 32.0, values.data());
-  Theirs theirs = make<Theirs>(size, 32.0, values.data());
+  Ours ours = make<Ours>(size, rate, values.data());
+  Theirs theirs = make<Theirs>(size, rate, values.data());
   walk_alike(ours.begin(), theirs.begin(), ours.size());
   walk_alike(&ours[0], &theirs[0], ours.size());
   CHECK(ours.begin() + ours.size() == ours.cend());

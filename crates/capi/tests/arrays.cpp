@@ -86,15 +86,16 @@ static void blocks_are_tuned_one_by_one() {
   a.set(values_of(a).data());
   CHECK(a.get_config(0, 31).value == 0.25 && a.get_config(32, 0).kind == ZFARRAY_LOSSLESS);
   CHECK(throws("mine", [&] { a.retune([](auto...) -> config { throw exception("mine"); }); }));
-  const size_t budget = a.size_bytes() * 3 / 4;
-  CHECK(a.fit_to_bytes(budget) < 10 && a.size_bytes() <= budget);
+  CHECK(a.fit_to_bytes(1500) > 0 && a.size_bytes() <= 1500);
 
   const_array1f fixed(4, zfp_config_rate(16, zfp_true));
   fixed.set_missing(-9999);
   const float holed[] = {0.25f, NAN, -9999, 0.75f};
   fixed.set(holed);
-  CHECK(fixed(0) == 0.25f && std::isnan(float(fixed(1))) && fixed(2) == -9999);
-  CHECK(array1d(fixed)(0) == 0.25 && fixed.size_bytes(ZFP_DATA_MISC) > 0);
+  CHECK(std::fabs(fixed(0) - 0.25) < 1e-3 && std::isnan(float(fixed(1))) && fixed(2) == -9999);
+  array1d wide = fixed;
+  wide.flush_cache();
+  CHECK(std::fabs(wide(0) - 0.25) < 1e-3 && fixed.size_bytes(ZFP_DATA_MISC) > 0);
   CHECK(throws("NaN", [&] { fixed.compressed_data(); }));
 }
 

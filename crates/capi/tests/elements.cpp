@@ -107,7 +107,7 @@ static void mistakes_throw() {
 int main() {
   struct sigaction before, after;
   sigaction(SIGSEGV, nullptr, &before);
-  FOR_EVERY_KIND(behaves_as_a_vector, 24);
+  FOR_EVERY_KIND(behaves_as_a_vector, 40);
   FOR_EVERY_KIND(loses_no_data, 1);
   the_default_cache_holds_what_a_stencil_needs();
   hits_use_the_lines_in_place();

@@ -15,8 +15,8 @@ strict=(-Wall -Wextra -Wpedantic -Werror)
 
 echo "C, through pkg-config"
 cc -std=c99 "${strict[@]}" -fsanitize=address tests/c_api.c "${shared[@]}" -lm -o c_shared
-./c_shared
-cc -std=c99 "${strict[@]}" -static tests/c_api.c "${static[@]}" -Wl,--gc-sections -o c_static
+ASAN_OPTIONS=allocator_may_return_null=1 ./c_shared
+cc -std=c99 "${strict[@]}" tests/c_api.c "${static[@]/#-lzfarray/-l:libzfarray.a}" -o c_static
 ./c_static
 
 echo "C++, through find_package and under AddressSanitizer"

@@ -12,10 +12,10 @@ namespace detail {
 
 // Everything but writing to single elements. `A` is 0, 1, ..., with one entry for each axis.
 template <class T, size_t... A>
-class const_array : public array, public const_frame<T, sizeof...(A), A...> {
+class const_array : public array, public const_frame<T, sizeof...(A), true, A...> {
   static constexpr size_t D = sizeof...(A);
   static constexpr zfarray_type type = sizeof(T) == 4 ? ZFARRAY_F32 : ZFARRAY_F64;
-  typedef const_frame<T, D, A...> frame;
+  typedef const_frame<T, D, true, A...> frame;
 
  public:
   typedef const_array container_type;
@@ -42,8 +42,9 @@ class const_array : public array, public const_frame<T, sizeof...(A), A...> {
       : const_array(create(point<D>{{view.size(A)...}}, view.get_config(), nullptr)) {
     const zfarray_field source = ask<zfarray_field>(zfarray_describe, view.lines_.handle());
     if (source.has_missing) set_missing(source.missing);
+    const box<D> all = this->bounds();
     point<D> at = {};
-    for (size_t left = this->size(); left != 0; left--, block_order::next(this->bounds_, at)) {
+    for (size_t left = all.count(); left != 0; left--, block_order::next(all, at)) {
       const T value = T(view(at[A]...));
       this->lines_.write(at) = value;
     }
@@ -62,14 +63,16 @@ class const_array : public array, public const_frame<T, sizeof...(A), A...> {
   // Takes constant time. Views and iterators stay with their variable, as they do in zfp.
   void swap(const_array& other) {
     check(zfarray_swap(handle(), other.handle()));
-    std::swap(this->bounds_, other.bounds_);
+    const box<D> ours = this->bounds_;
+    this->set_bounds(other.bounds_);
+    other.set_bounds(ours);
   }
 
   // Values keep their indices, and new ones are zero. With `clear`, all are.
   void resize(typename axis<A>::index... size, bool clear = false) {
     const point<D> shape = {{size...}};
     check(zfarray_resize(handle(), shape.reversed().at, 0));
-    this->bounds_.size = shape;
+    this->set_bounds({point<D>(), shape});
     if (clear) set(nullptr);
   }
 

@@ -29,9 +29,33 @@ struct point {
   }
 
   ZFARRAY_INLINE bool operator==(const point& other) const {
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) if (at[a] != other[a]) return false;
+    // The last axis comes first, since it alone tells most iterators from the end.
+    ZFARRAY_UNROLL for (size_t a = 1; a <= D; a++) if (at[D - a] != other[D - a]) return false;
     return true;
   }
+};
+
+// Divides by multiplying, where that is exact for all numbers up to a limit.
+class divider {
+ public:
+  divider() = default;
+
+#if defined(__SIZEOF_INT128__)
+  ZFARRAY_INLINE divider(size_t divisor, size_t limit)
+      : inverse_(divisor > 1 && high(divisor, limit) == 0 ? UINT64_MAX / divisor + 1 : 0) {}
+
+  ZFARRAY_INLINE size_t quotient(size_t number, size_t divisor) const {
+    return ZFARRAY_LIKELY(inverse_ != 0) ? high(number, inverse_) : number / divisor;
+  }
+
+ private:
+  static ZFARRAY_INLINE uint64_t high(uint64_t a, uint64_t b) { return __uint128_t(a) * b >> 64; }
+
+  uint64_t inverse_ = 0;
+#else
+  divider(size_t, size_t) {}
+  size_t quotient(size_t number, size_t divisor) const { return number / divisor; }
+#endif
 };
 
 template <size_t D>
@@ -53,15 +77,14 @@ struct box {
     return local;
   }
 
-  // The local index of a flat one. It spans the first `axes` axes.
-  ZFARRAY_INLINE point<D> unflatten(size_t flat, size_t axes = D) const {
+  // The local index of a flat one.
+  ZFARRAY_INLINE point<D> unflatten(size_t flat) const {
     point<D> local = {};
     ZFARRAY_UNROLL for (size_t a = 0; a + 1 < D; a++) {
-      if (a + 1 >= axes) break;
       local[a] = flat % size[a];
       flat /= size[a];
     }
-    local[axes - 1] = flat;
+    local[D - 1] = flat;
     return local;
   }
 
@@ -80,8 +103,8 @@ struct box {
     return (at | 3) + 1 < end(a) ? (at | 3) + 1 : end(a);
   }
 
-  // Keeps part `index` of `parts` that share no block, cut along the longest axis.
-  void keep_part(size_t index, size_t parts) {
+  // Part `index` of `parts` that share no block, cut along the longest axis.
+  box part(size_t index, size_t parts) const {
     if (index >= parts) throw exception("the index of a part must be less than their count");
     size_t a = 0;
     for (size_t other = 1; other < D; other++) a = size[other] >= size[a] ? other : a;
@@ -89,27 +112,35 @@ struct box {
     const auto cut = [&](size_t part) {
       return std::min(std::max(4 * (first + blocks * part / parts), origin[a]), end(a));
     };
-    const size_t start = cut(index), stop = cut(index + 1);
-    origin[a] = start;
-    size[a] = stop - start;
+    box result = *this;
+    result.origin[a] = cut(index);
+    result.size[a] = cut(index + 1) - cut(index);
+    return result;
   }
 };
+
+// Both orders carry from axis to axis with a flag. A return from inside their loops would leave the
+// axis a variable, and the index in memory.
 
 // Row by row, as pointers go.
 struct flat_order {
   template <size_t D>
   static ZFARRAY_INLINE void next(const box<D>& box, point<D>& at) {
+    bool done = false;
     ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
-      if (ZFARRAY_LIKELY(++at[a] != box.end(a)) || a == D - 1) return;
-      at[a] = box.origin[a];
+      if (done) continue;
+      done = ZFARRAY_LIKELY(++at[a] != box.end(a)) || a == D - 1;
+      if (!done) at[a] = box.origin[a];
     }
   }
 
   template <size_t D>
   static ZFARRAY_INLINE void previous(const box<D>& box, point<D>& at) {
+    bool done = false;
     ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
-      if (ZFARRAY_LIKELY(at[a]-- != box.origin[a]) || a == D - 1) return;
-      at[a] = box.end(a) - 1;
+      if (done) continue;
+      done = ZFARRAY_LIKELY(at[a]-- != box.origin[a]) || a == D - 1;
+      if (!done) at[a] = box.end(a) - 1;
     }
   }
 
@@ -138,14 +169,18 @@ struct block_order {
   template <size_t D>
   static ZFARRAY_INLINE void next(const box<D>& box, point<D>& at) {
     if (D == 1) return void(at[0]++);
+    bool done = false;
     ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
-      if ((~at[a] & 3) != 0 && at[a] + 1 != box.end(a)) return void(at[a]++);
-      at[a] = box.block_start(a, at[a]);
+      if (done) continue;
+      done = ZFARRAY_LIKELY((at[a] + 1) % 4 != 0 && at[a] + 1 != box.end(a));
+      at[a] = done ? at[a] + 1 : box.block_start(a, at[a]);
     }
+    if (done) return;
     ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+      if (done) continue;
       at[a] = box.block_end(a, at[a]);
-      if (at[a] != box.end(a) || a == D - 1) return;
-      at[a] = box.origin[a];
+      done = at[a] != box.end(a) || a == D - 1;
+      if (!done) at[a] = box.origin[a];
     }
   }
 
@@ -156,14 +191,18 @@ struct block_order {
       ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) at[a] = box.end(a) - 1;
       return;
     }
+    bool done = false;
     ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
-      if ((at[a] & 3) != 0 && at[a] != box.origin[a]) return void(at[a]--);
-      at[a] = box.block_end(a, at[a]) - 1;
+      if (done) continue;
+      done = ZFARRAY_LIKELY(at[a] % 4 != 0 && at[a] != box.origin[a]);
+      at[a] = (done ? at[a] : box.block_end(a, at[a])) - 1;
     }
+    if (done) return;
     ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+      if (done) continue;
       const size_t start = box.block_start(a, at[a]);
-      if (start != box.origin[a]) return void(at[a] = start - 1);
-      at[a] = box.end(a) - 1;
+      done = start != box.origin[a];
+      at[a] = (done ? start : box.end(a)) - 1;
     }
   }
 

@@ -34,8 +34,9 @@ class cache {
 
   ZFARRAY_INLINE T read(const point<D>& at) const {
     const size_t along = along_strip(at), number = along / row_length;
+    const zfarray_line* lines = table_->lines;
     if (ZFARRAY_LIKELY(number < table_->count)) {
-      const T* values = static_cast<const T*>(table_->lines[number].values);
+      const T* values = static_cast<const T*>(lines[number].values);
       if (ZFARRAY_LIKELY(values)) return values[in_line(at, along)];
     }
     return fetch(handle_, at[0], at[1 % D], at[2 % D], at[3 % D]);

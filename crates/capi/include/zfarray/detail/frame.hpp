@@ -7,7 +7,8 @@ namespace zfarray {
 namespace detail {
 
 // A box of a D-dimensional array, indexed along the axes 0, 1, ... in `A`. A slice has fewer than D.
-template <class T, size_t D, size_t... A>
+// A `Whole` one is known to start at zero, which lets the compiler hoist most of a row's arithmetic.
+template <class T, size_t D, bool Whole, size_t... A>
 class const_frame {
  public:
   static constexpr size_t rank = sizeof...(A);
@@ -34,7 +35,7 @@ class const_frame {
     return const_reference(locate(point<D>{{index...}}));
   }
   ZFARRAY_INLINE const_reference operator[](size_t flat) const {
-    return const_reference(locate(bounds_.unflatten(flat, rank)));
+    return const_reference(locate(unflatten(flat)));
   }
 
   ZFARRAY_INLINE const_iterator cbegin() const { return const_iterator(first()); }
@@ -44,13 +45,37 @@ class const_frame {
 
  protected:
   ZFARRAY_INLINE const_frame(const cache<T, D>& lines, const box<D>& bounds)
-      : lines_(lines), bounds_(bounds) {}
+      : lines_(lines) {
+    set_bounds(bounds);
+  }
+
+  ZFARRAY_INLINE void set_bounds(const box<D>& bounds) {
+    bounds_ = bounds;
+    ZFARRAY_UNROLL for (size_t a = 0; a + 1 < rank; a++) {
+      dividers_[a] = divider(bounds.size[a], bounds.count());
+    }
+  }
+
+  ZFARRAY_INLINE box<D> bounds() const {
+    return box<D>{Whole ? point<D>() : bounds_.origin, bounds_.size};
+  }
+
+  ZFARRAY_INLINE point<D> unflatten(size_t flat) const {
+    point<D> local = {};
+    ZFARRAY_UNROLL for (size_t a = 0; a + 1 < rank; a++) {
+      const size_t rest = dividers_[a].quotient(flat, bounds_.size[a]);
+      local[a] = flat - rest * bounds_.size[a];
+      flat = rest;
+    }
+    local[rank - 1] = flat;
+    return local;
+  }
 
   ZFARRAY_INLINE place<T, D> locate(const point<D>& local) const {
-    return place<T, D>{lines_, bounds_, bounds_.global(local)};
+    return place<T, D>{lines_, bounds(), bounds().global(local)};
   }
   ZFARRAY_INLINE place<T, D> past_last() const {
-    return place<T, D>{lines_, bounds_, bounds_.past_last()};
+    return place<T, D>{lines_, bounds(), bounds().past_last()};
   }
   ZFARRAY_INLINE place<T, D> first() const { return size() != 0 ? locate({}) : past_last(); }
 
@@ -74,6 +99,8 @@ class const_frame {
   box<D> bounds_;
 
  private:
+  divider dividers_[rank];
+
   template <size_t Axis, size_t Axes>
   static constexpr size_t existing() {
     static_assert(Axis < Axes, "there is no such axis");
@@ -81,10 +108,10 @@ class const_frame {
   }
 };
 
-template <class T, size_t D, size_t... A>
-constexpr size_t const_frame<T, D, A...>::rank;
+template <class T, size_t D, bool Whole, size_t... A>
+constexpr size_t const_frame<T, D, Whole, A...>::rank;
 
-// Adds writing to a class that derives from const_frame<T, D, A...>.
+// Adds writing to a class that derives from a const_frame.
 template <class Base, size_t D, size_t... A>
 class writable : public Base {
   typedef typename Base::value_type T;
@@ -106,7 +133,7 @@ class writable : public Base {
     return reference(this->locate(point<D>{{index...}}));
   }
   ZFARRAY_INLINE reference operator[](size_t flat) {
-    return reference(this->locate(this->bounds_.unflatten(flat, sizeof...(A))));
+    return reference(this->locate(this->unflatten(flat)));
   }
 
   ZFARRAY_INLINE iterator begin() { return iterator(this->first()); }

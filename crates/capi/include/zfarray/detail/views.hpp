@@ -9,9 +9,9 @@ namespace zfarray {
 namespace detail {
 
 template <class Array, size_t... A>
-class const_view : public const_frame<typename Array::value_type, Array::rank, A...> {
+class const_view : public const_frame<typename Array::value_type, Array::rank, false, A...> {
   static constexpr size_t D = Array::rank;
-  typedef const_frame<typename Array::value_type, D, A...> frame;
+  typedef const_frame<typename Array::value_type, D, false, A...> frame;
 
  public:
   typedef Array container_type;
@@ -52,7 +52,7 @@ class flat_view : public view<Array, A...> {
 
  private:
   void split(size_t flat, typename axis<A>::index&... index) const {
-    const point<sizeof...(A)> local = this->bounds_.unflatten(flat);
+    const point<sizeof...(A)> local = this->unflatten(flat);
     std::tie(index...) = std::make_tuple(local[A]...);
   }
 };
@@ -102,7 +102,7 @@ class private_const_view : public cache_owner, public const_view<Array, A...> {
   private_const_view& operator=(private_const_view&&) = default;
 
   // Shrinks to part `index` of `count` that have no block in common, along the longest axis.
-  void partition(size_t index, size_t count) { this->bounds_.keep_part(index, count); }
+  void partition(size_t index, size_t count) { this->set_bounds(this->bounds_.part(index, count)); }
 
  private:
   private_const_view(const base& view, zfarray_array* from, size_t cache_size)
