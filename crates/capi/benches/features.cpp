@@ -43,7 +43,8 @@ INLINE inline void loop(Index<D> at, const Index<D>& size, size_t rim, Visit vis
     visit(at);
   } else {
     constexpr size_t a = ByColumn ? D - Axis : Axis - 1;
-    for (at[a] = rim; at[a] + rim < size[a]; at[a]++) loop<Axis - 1, ByColumn>(at, size, rim, visit);
+    for (at[a] = rim; at[a] + rim < size[a]; at[a]++)
+      loop<Axis - 1, ByColumn>(at, size, rim, visit);
   }
 }
 
@@ -72,7 +73,9 @@ template <class Array, class T, size_t D>
 std::vector<std::pair<const char*, double>> measure(const Field<T, D>& field, size_t cache) {
   const Index<D> size = field.size;
   const auto make = [&] {
-    const auto made = [&](auto... n) { return Array(n..., field.rate, field.values.data(), cache); };
+    const auto made = [&](auto... n) {
+      return Array(n..., field.rate, field.values.data(), cache);
+    };
     return std::apply(made, size);
   };
   Array a = make(), b = make();
@@ -98,8 +101,10 @@ std::vector<std::pair<const char*, double>> measure(const Field<T, D>& field, si
   };
   const auto each = [&](size_t rim, auto visit) INLINE { loop<D>({}, size, rim, visit); };
 
-  time("stencil", count, [&] { each(1, [&](auto at) INLINE { element(b, at) = diffused(u, at); }); });
-  time("in place", count, [&] { each(1, [&](auto at) INLINE { element(b, at) = diffused(b, at); }); });
+  time("stencil", count,
+       [&] { each(1, [&](auto at) INLINE { element(b, at) = diffused(u, at); }); });
+  time("in place", count,
+       [&] { each(1, [&](auto at) INLINE { element(b, at) = diffused(b, at); }); });
   time("rows", count, [&] {
     T sum = 0;
     each(0, [&](auto at) INLINE { sum += element(u, at); });
@@ -148,15 +153,19 @@ std::vector<std::pair<const char*, double>> measure(const Field<T, D>& field, si
 
 template <class T, size_t D>
 void compare(const Field<T, D>& field, const std::string& filter) {
-  using Ours = std::tuple<zfarray::array1<T>, zfarray::array2<T>, zfarray::array3<T>, zfarray::array4<T>>;
+  using Ours =
+      std::tuple<zfarray::array1<T>, zfarray::array2<T>, zfarray::array3<T>, zfarray::array4<T>>;
   using Theirs = std::tuple<zfp::array1<T>, zfp::array2<T>, zfp::array3<T>, zfp::array4<T>>;
   using Array = std::tuple_element_t<D - 1, Ours>;
   if (field.name.find(filter) == std::string::npos) return;
 
   // zfp gets at least as much cache as ours has by default.
-  const auto budget = [&](auto... n) { return Array(n..., field.rate, nullptr, field.cache).cache_size(); };
+  const auto budget = [&](auto... n) {
+    return Array(n..., field.rate, nullptr, field.cache).cache_size();
+  };
   const auto ours = measure<Array>(field, field.cache);
-  const auto theirs = measure<std::tuple_element_t<D - 1, Theirs>>(field, std::apply(budget, field.size));
+  const auto theirs =
+      measure<std::tuple_element_t<D - 1, Theirs>>(field, std::apply(budget, field.size));
   std::printf("%s\n", field.name.c_str());
   for (size_t n = 0; n < ours.size(); n++)
     std::printf("  %-14s %8.2f %8.2f %7.2fx\n", ours[n].first, ours[n].second, theirs[n].second,
@@ -198,9 +207,12 @@ static void compare_file(const std::string& path, const std::string& filter) {
     compare(field, filter);
   };
   const bool is_double = header.find("<f8") != std::string::npos;
-  if (shape.size() == 3 && is_double) run(Field<double, 3>());
-  else if (shape.size() == 2 && !is_double) run(Field<float, 2>());
-  else std::printf("skipped: %s, which has another type or rank\n", path.c_str());
+  if (shape.size() == 3 && is_double)
+    run(Field<double, 3>());
+  else if (shape.size() == 2 && !is_double)
+    run(Field<float, 2>());
+  else
+    std::printf("skipped: %s, which has another type or rank\n", path.c_str());
 }
 
 int main(int argc, char** argv) {
@@ -220,6 +232,7 @@ int main(int argc, char** argv) {
   const Index<3> size = {64, 64, 128};
   compare(generated<double>("noise", size, [&](double) { return random() * 1e-9; }), filter);
   compare(generated<double>("zeros", size, [](double) { return 0; }), filter);
-  compare(generated<double>("half NaN", size, [](double wave) { return wave > 0 ? wave : NAN; }), filter);
+  compare(generated<double>("half NaN", size, [](double wave) { return wave > 0 ? wave : NAN; }),
+          filter);
   for (int number = 2; number < argc; number++) compare_file(argv[number], filter);
 }

@@ -56,8 +56,9 @@ void compare(const Index<D>& size, const Index<D>& origin, const Index<D>& part)
 static void algorithms_take_iterators_and_pointers() {
   auto a = numbered<zfarray::array2d>(Index<2>{13, 10});
   std::sort(a.begin(), a.end(), std::greater<double>());
-  CHECK(a(0, 0) == 129 && a(0, 1) == 125 && std::is_sorted(std::make_reverse_iterator(a.cend()),
-                                                           std::make_reverse_iterator(a.cbegin())));
+  CHECK(
+      a(0, 0) == 129 && a(0, 1) == 125 &&
+      std::is_sorted(std::make_reverse_iterator(a.cend()), std::make_reverse_iterator(a.cbegin())));
   std::sort(&a[0], &a[0] + a.size());
   CHECK(a(0, 1) == 13 && std::lower_bound(&a[0], &a[0] + a.size(), 40) - &a(0, 0) == 40);
   std::rotate(&a[0], &a[5], &a[0] + a.size());

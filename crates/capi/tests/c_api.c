@@ -150,7 +150,8 @@ static void streams(void) {
   CHECK(size == stream.size && found.shape[0] == NY && found.mode.value == 16);
   OK(zfarray_zfp_decompress(stream.data, stream.size, NULL, out, sizeof out, NULL));
   CHECK(out_is_within(1e-3));
-  FAILS(ZFARRAY_TRUNCATED, "", zfarray_zfp_decompress(stream.data, 99, NULL, out, sizeof out, NULL));
+  FAILS(ZFARRAY_TRUNCATED, "",
+        zfarray_zfp_decompress(stream.data, 99, NULL, out, sizeof out, NULL));
   OK(zfarray_from_zfp(stream.data, stream.size, NULL, 0, &a));
   OK(zfarray_to_zfp(a, &other));
   CHECK(other.size == size && !memcmp(other.data, stream.data, size));

@@ -18,11 +18,20 @@ void behaves_as_a_vector(const Index<D>& size) {
     const auto element = std::apply(array, unflatten(size, flat));
     const size_t other = random() % model.size();
     switch (random() % 8) {
-      case 0: element = step, model[flat] = step; break;
-      case 1: element += array[other], model[flat] += model[other]; break;
-      case 2: swap(element, array[other]), std::swap(model[flat], model[other]); break;
-      case 3: (element *= 0.5) -= 1, model[flat] = model[flat] / 2 - 1; break;
-      default: CHECK(element == model[flat] && std::as_const(array)[other] == model[other]);
+      case 0:
+        element = step, model[flat] = step;
+        break;
+      case 1:
+        element += array[other], model[flat] += model[other];
+        break;
+      case 2:
+        swap(element, array[other]), std::swap(model[flat], model[other]);
+        break;
+      case 3:
+        (element *= 0.5) -= 1, model[flat] = model[flat] / 2 - 1;
+        break;
+      default:
+        CHECK(element == model[flat] && std::as_const(array)[other] == model[other]);
     }
     if (step % 997 == 0) array.flush_cache();
     if (step % 1499 == 0) CHECK(values_of(Array(array)) == model);

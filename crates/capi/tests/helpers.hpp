@@ -28,9 +28,13 @@ Index<D> unflatten(const Index<D>& size, size_t flat) {
 
 // Constructs from indices and plain arguments, with each index spread into one argument per axis.
 template <size_t D>
-auto spread(const Index<D>& index) { return std::tuple_cat(index); }
+auto spread(const Index<D>& index) {
+  return std::tuple_cat(index);
+}
 template <class Plain>
-auto spread(const Plain& plain) { return std::make_tuple(plain); }
+auto spread(const Plain& plain) {
+  return std::make_tuple(plain);
+}
 template <class Made, class... Arguments>
 Made make(const Arguments&... arguments) {
   return std::make_from_tuple<Made>(std::tuple_cat(spread(arguments)...));
@@ -63,12 +67,12 @@ bool throws(const char* words, Work work) {
 }
 
 // Calls `check<Array>(size)` for every rank and type, on sizes that end in partial blocks.
-#define FOR_EVERY_KIND(check, scale) \
-  check<zfarray::array1f>(Index<1>{1001 * scale}), \
-  check<zfarray::array1d>(Index<1>{1002 * scale}), \
-  check<zfarray::array2f>(Index<2>{131, 9 * scale}), \
-  check<zfarray::array2d>(Index<2>{3, 301 * scale}), \
-  check<zfarray::array3f>(Index<3>{70, 5, 6 * scale}), \
-  check<zfarray::array3d>(Index<3>{9, 18, 7 * scale}), \
-  check<zfarray::array4f>(Index<4>{5, 6, 9, 5 * scale}), \
-  check<zfarray::array4d>(Index<4>{35, 2, 5, 6 * scale})
+#define FOR_EVERY_KIND(check, scale)                         \
+  check<zfarray::array1f>(Index<1>{1001 * scale}),           \
+      check<zfarray::array1d>(Index<1>{1002 * scale}),       \
+      check<zfarray::array2f>(Index<2>{131, 9 * scale}),     \
+      check<zfarray::array2d>(Index<2>{3, 301 * scale}),     \
+      check<zfarray::array3f>(Index<3>{70, 5, 6 * scale}),   \
+      check<zfarray::array3d>(Index<3>{9, 18, 7 * scale}),   \
+      check<zfarray::array4f>(Index<4>{5, 6, 9, 5 * scale}), \
+      check<zfarray::array4d>(Index<4>{35, 2, 5, 6 * scale})

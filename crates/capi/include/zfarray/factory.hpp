@@ -9,10 +9,14 @@ namespace detail {
 template <class T>
 array* construct(const array::header& header, const void* buffer, size_t bytes) {
   switch (header.dimensionality()) {
-    case 1: return new array1<T>(header, buffer, bytes);
-    case 2: return new array2<T>(header, buffer, bytes);
-    case 3: return new array3<T>(header, buffer, bytes);
-    default: return new array4<T>(header, buffer, bytes);
+    case 1:
+      return new array1<T>(header, buffer, bytes);
+    case 2:
+      return new array2<T>(header, buffer, bytes);
+    case 3:
+      return new array3<T>(header, buffer, bytes);
+    default:
+      return new array4<T>(header, buffer, bytes);
   }
 }
 

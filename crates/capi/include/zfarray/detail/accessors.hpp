@@ -94,7 +94,8 @@ class position {
   ZFARRAY_INLINE size_t l() const { return local<3>(); }
 
   friend ZFARRAY_INLINE std::ptrdiff_t operator-(const position& a, const position& b) {
-    return Order::offset(a.place_.bounds, a.place_.at) - Order::offset(a.place_.bounds, b.place_.at);
+    return Order::offset(a.place_.bounds, a.place_.at) -
+           Order::offset(a.place_.bounds, b.place_.at);
   }
   friend ZFARRAY_INLINE bool operator==(const position& a, const position& b) {
     return a.place_.at == b.place_.at && a.place_.lines.handle() == b.place_.lines.handle();
@@ -129,8 +130,8 @@ class walker : public position<T, D, Order> {
   typedef detail::const_reference<T, D> const_reference;
   typedef walker<T, D, flat_order, false> const_pointer;
   typedef walker<T, D, flat_order, Writable> pointer;
-  typedef typename std::conditional<Writable, detail::reference<T, D>, const_reference>::type
-      reference;
+  typedef
+      typename std::conditional<Writable, detail::reference<T, D>, const_reference>::type reference;
 
   ZFARRAY_INLINE walker(std::nullptr_t = nullptr) {}
   ZFARRAY_INLINE explicit walker(const place<T, D>& place) : base(place) {}
@@ -139,7 +140,9 @@ class walker : public position<T, D, Order> {
   ZFARRAY_INLINE walker(const walker<T, D, Order, Other>& other) : base(other) {}
 
   ZFARRAY_INLINE reference operator*() const { return reference(place_); }
-  ZFARRAY_INLINE reference operator[](difference_type distance) const { return *(*this + distance); }
+  ZFARRAY_INLINE reference operator[](difference_type distance) const {
+    return *(*this + distance);
+  }
 
   ZFARRAY_INLINE walker& operator++() { return Order::next(place_.bounds, place_.at), *this; }
   ZFARRAY_INLINE walker& operator--() { return Order::previous(place_.bounds, place_.at), *this; }

@@ -86,11 +86,13 @@ class const_array : public array, public const_frame<T, sizeof...(A), true, A...
   // The same for a box, given as for a view.
   void get(typename axis<A>::index... origin, typename axis<A>::index... size, T* values) const {
     const box<D> box = c_box({{origin...}}, {{size...}});
-    check(zfarray_read_region(handle(), box.origin.at, box.size.at, values, box.count() * sizeof(T)));
+    check(
+        zfarray_read_region(handle(), box.origin.at, box.size.at, values, box.count() * sizeof(T)));
   }
   void set(typename axis<A>::index... origin, typename axis<A>::index... size, const T* values) {
     const box<D> box = c_box({{origin...}}, {{size...}});
-    check(zfarray_write_region(handle(), box.origin.at, box.size.at, values, box.count() * sizeof(T)));
+    check(zfarray_write_region(handle(), box.origin.at, box.size.at, values,
+                               box.count() * sizeof(T)));
   }
 
   // Changes the blocks that a box touches, and keeps the data.
@@ -123,7 +125,8 @@ class const_array : public array, public const_frame<T, sizeof...(A), true, A...
   struct chooser {
     explicit chooser(Choose& choose) : choose(choose) {}
 
-    static zfarray_mode call(const size_t* origin, const void* values, size_t count, void* context) {
+    static zfarray_mode call(const size_t* origin, const void* values, size_t count,
+                             void* context) {
       chooser& self = *static_cast<chooser*>(context);
       try {
         return config(self.choose(origin[D - 1 - A]..., static_cast<const T*>(values), count));
@@ -161,7 +164,8 @@ class const_array : public array, public const_frame<T, sizeof...(A), true, A...
 
   static owned_handle restore(const zfarray_field& field, const void* buffer, size_t bytes) {
     if (!buffer) return ask_handle(zfarray_create, &field, nullptr, size_t(0));
-    if (bytes == 0) bytes = ask<size_t>(zfarray_zfp_max_size, &field, uint32_t(ZFARRAY_ZFP_NO_HEADER));
+    if (bytes == 0)
+      bytes = ask<size_t>(zfarray_zfp_max_size, &field, uint32_t(ZFARRAY_ZFP_NO_HEADER));
     return ask_handle(zfarray_from_zfp, buffer, bytes, &field, SIZE_MAX);
   }
 };
@@ -191,14 +195,22 @@ class mutable_array : public writable<const_array<T, A...>, sizeof...(A), A...> 
 
 }  // namespace detail
 
-template <class T> using array1 = detail::mutable_array<T, 0>;
-template <class T> using array2 = detail::mutable_array<T, 0, 1>;
-template <class T> using array3 = detail::mutable_array<T, 0, 1, 2>;
-template <class T> using array4 = detail::mutable_array<T, 0, 1, 2, 3>;
-template <class T> using const_array1 = detail::const_array<T, 0>;
-template <class T> using const_array2 = detail::const_array<T, 0, 1>;
-template <class T> using const_array3 = detail::const_array<T, 0, 1, 2>;
-template <class T> using const_array4 = detail::const_array<T, 0, 1, 2, 3>;
+template <class T>
+using array1 = detail::mutable_array<T, 0>;
+template <class T>
+using array2 = detail::mutable_array<T, 0, 1>;
+template <class T>
+using array3 = detail::mutable_array<T, 0, 1, 2>;
+template <class T>
+using array4 = detail::mutable_array<T, 0, 1, 2, 3>;
+template <class T>
+using const_array1 = detail::const_array<T, 0>;
+template <class T>
+using const_array2 = detail::const_array<T, 0, 1>;
+template <class T>
+using const_array3 = detail::const_array<T, 0, 1, 2>;
+template <class T>
+using const_array4 = detail::const_array<T, 0, 1, 2, 3>;
 
 typedef array1<float> array1f;
 typedef array2<float> array2f;

@@ -28,7 +28,9 @@ class array : public detail::cache_owner {
   void set_config(const config& config) { check(zfarray_set_mode(handle(), config)); }
   double set_rate(double bits) { return set_config(bits), rate(); }
   unsigned set_precision(unsigned planes) { return set_config(zfarray::precision(planes)), planes; }
-  double set_accuracy(double tolerance) { return set_config(zfarray::accuracy(tolerance)), tolerance; }
+  double set_accuracy(double tolerance) {
+    return set_config(zfarray::accuracy(tolerance)), tolerance;
+  }
   void set_reversible() { set_config(lossless()); }
 
   // Picks the tolerances that minimise the error within `bytes`, and returns the error reached.
@@ -78,7 +80,8 @@ class array : public detail::cache_owner {
   // A block has a whole number of bits.
   static double rate_of(const zfarray_field& field) {
     const double values = double(1 << 2 * field.rank);
-    return field.mode.kind == ZFARRAY_RATE ? std::floor(field.mode.value * values + 0.5) / values : 0;
+    return field.mode.kind == ZFARRAY_RATE ? std::floor(field.mode.value * values + 0.5) / values
+                                           : 0;
   }
 };
 
@@ -117,8 +120,9 @@ class array::header {
 
   void encode() {
     if (field_.mode.kind != ZFARRAY_RATE)
-      throw exception("an array's header needs a fixed rate; other modes have save(), serialize() "
-                      "and from_zfp()");
+      throw exception(
+          "an array's header needs a fixed rate; other modes have save(), serialize() "
+          "and from_zfp()");
     bytes_ = detail::ask_bytes(zfarray_zfp_header, &field_);
   }
 

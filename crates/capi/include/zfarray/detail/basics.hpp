@@ -88,12 +88,18 @@ struct code {
 
   operator int() const { return value; }
   template <class Enum, class = typename std::enable_if<std::is_enum<Enum>::value>::type>
-  operator Enum() const { return Enum(value); }
+  operator Enum() const {
+    return Enum(value);
+  }
 
   template <class Other>
-  bool operator==(Other other) const { return value == int(other); }
+  bool operator==(Other other) const {
+    return value == int(other);
+  }
   template <class Other>
-  bool operator!=(Other other) const { return value != int(other); }
+  bool operator!=(Other other) const {
+    return value != int(other);
+  }
 };
 
 // Calls a C function whose last parameter is its result.

@@ -24,13 +24,16 @@ struct point {
   // In the order of the C API.
   ZFARRAY_INLINE point reversed() const {
     point result;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) result[a] = at[D - 1 - a];
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) result[a] = at[D - 1 - a];
     return result;
   }
 
   ZFARRAY_INLINE bool operator==(const point& other) const {
     // The last axis comes first, since it alone tells most iterators from the end.
-    ZFARRAY_UNROLL for (size_t a = 1; a <= D; a++) if (at[D - a] != other[D - a]) return false;
+    ZFARRAY_UNROLL
+    for (size_t a = 1; a <= D; a++)
+      if (at[D - a] != other[D - a]) return false;
     return true;
   }
 };
@@ -67,20 +70,23 @@ struct box {
   // The elements in the first `axes` axes.
   ZFARRAY_INLINE size_t count(size_t axes = D) const {
     size_t product = 1;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) product *= a < axes ? size[a] : 1;
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) product *= a < axes ? size[a] : 1;
     return product;
   }
 
   // The array's index of a local one.
   ZFARRAY_INLINE point<D> global(point<D> local) const {
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) local[a] += origin[a];
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) local[a] += origin[a];
     return local;
   }
 
   // The local index of a flat one.
   ZFARRAY_INLINE point<D> unflatten(size_t flat) const {
     point<D> local = {};
-    ZFARRAY_UNROLL for (size_t a = 0; a + 1 < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a + 1 < D; a++) {
       local[a] = flat % size[a];
       flat /= size[a];
     }
@@ -127,7 +133,8 @@ struct flat_order {
   template <size_t D>
   static ZFARRAY_INLINE void next(const box<D>& box, point<D>& at) {
     bool done = false;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) {
       if (done) continue;
       done = ZFARRAY_LIKELY(++at[a] != box.end(a)) || a == D - 1;
       if (!done) at[a] = box.origin[a];
@@ -137,7 +144,8 @@ struct flat_order {
   template <size_t D>
   static ZFARRAY_INLINE void previous(const box<D>& box, point<D>& at) {
     bool done = false;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) {
       if (done) continue;
       done = ZFARRAY_LIKELY(at[a]-- != box.origin[a]) || a == D - 1;
       if (!done) at[a] = box.end(a) - 1;
@@ -147,7 +155,8 @@ struct flat_order {
   template <size_t D>
   static ZFARRAY_INLINE std::ptrdiff_t offset(const box<D>& box, const point<D>& at) {
     size_t flat = 0;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) flat += (at[a] - box.origin[a]) * box.count(a);
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) flat += (at[a] - box.origin[a]) * box.count(a);
     return std::ptrdiff_t(flat);
   }
 
@@ -170,13 +179,15 @@ struct block_order {
   static ZFARRAY_INLINE void next(const box<D>& box, point<D>& at) {
     if (D == 1) return void(at[0]++);
     bool done = false;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) {
       if (done) continue;
       done = ZFARRAY_LIKELY((at[a] + 1) % 4 != 0 && at[a] + 1 != box.end(a));
       at[a] = done ? at[a] + 1 : box.block_start(a, at[a]);
     }
     if (done) return;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) {
       if (done) continue;
       at[a] = box.block_end(a, at[a]);
       done = at[a] != box.end(a) || a == D - 1;
@@ -188,17 +199,20 @@ struct block_order {
   static ZFARRAY_INLINE void previous(const box<D>& box, point<D>& at) {
     if (D == 1) return void(at[0]--);
     if (at[D - 1] == box.end(D - 1)) {
-      ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) at[a] = box.end(a) - 1;
+      ZFARRAY_UNROLL
+      for (size_t a = 0; a < D; a++) at[a] = box.end(a) - 1;
       return;
     }
     bool done = false;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) {
       if (done) continue;
       done = ZFARRAY_LIKELY(at[a] % 4 != 0 && at[a] != box.origin[a]);
       at[a] = (done ? at[a] : box.block_end(a, at[a])) - 1;
     }
     if (done) return;
-    ZFARRAY_UNROLL for (size_t a = 0; a < D; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a < D; a++) {
       if (done) continue;
       const size_t start = box.block_start(a, at[a]);
       done = start != box.origin[a];
@@ -212,7 +226,8 @@ struct block_order {
     if (at[D - 1] == box.end(D - 1)) return std::ptrdiff_t(box.count());
     // Each axis in turn narrows the box to a slab, `thickness` elements in its later axes.
     size_t before = 0, within = 0, thickness = 1;
-    ZFARRAY_UNROLL for (size_t step = 1; step <= D; step++) {
+    ZFARRAY_UNROLL
+    for (size_t step = 1; step <= D; step++) {
       const size_t a = D - step, start = box.block_start(a, at[a]);
       const size_t extent = box.block_end(a, at[a]) - start;
       before += (start - box.origin[a]) * thickness * box.count(a);
@@ -228,7 +243,8 @@ struct block_order {
     size_t rest = size_t(offset(box, at) + distance), thickness = 1;
     if (rest >= box.count()) return void(at = box.past_last());
     detail::box<D> block;
-    ZFARRAY_UNROLL for (size_t step = 1; step <= D; step++) {
+    ZFARRAY_UNROLL
+    for (size_t step = 1; step <= D; step++) {
       const size_t a = D - step, per_layer = thickness * box.count(a);
       const size_t layer = box.origin[a] + rest / per_layer;
       block.origin[a] = box.block_start(a, layer);

@@ -60,13 +60,15 @@ class cache {
 
   ZFARRAY_INLINE size_t along_strip(const point<D>& at) const {
     size_t along = at[0];
-    ZFARRAY_UNROLL for (size_t a = 1; a < D; a++) along += at[a] / 4 * table_->steps[a - 1];
+    ZFARRAY_UNROLL
+    for (size_t a = 1; a < D; a++) along += at[a] / 4 * table_->steps[a - 1];
     return along;
   }
 
   static ZFARRAY_INLINE size_t in_line(const point<D>& at, size_t along) {
     size_t row = 0;
-    ZFARRAY_UNROLL for (size_t a = 1; a < D; a++) row += at[a] % 4 << 2 * (a - 1);
+    ZFARRAY_UNROLL
+    for (size_t a = 1; a < D; a++) row += at[a] % 4 << 2 * (a - 1);
     return row * row_length + along % row_length;
   }
 

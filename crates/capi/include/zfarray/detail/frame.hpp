@@ -6,8 +6,9 @@
 namespace zfarray {
 namespace detail {
 
-// A box of a D-dimensional array, indexed along the axes 0, 1, ... in `A`. A slice has fewer than D.
-// A `Whole` one is known to start at zero, which lets the compiler hoist most of a row's arithmetic.
+// A box of a D-dimensional array, indexed along the axes 0, 1, ... in `A`. A slice has fewer than
+// D. A `Whole` one is known to start at zero, which lets the compiler hoist most of a row's
+// arithmetic.
 template <class T, size_t D, bool Whole, size_t... A>
 class const_frame {
  public:
@@ -44,14 +45,14 @@ class const_frame {
   ZFARRAY_INLINE const_iterator end() const { return cend(); }
 
  protected:
-  ZFARRAY_INLINE const_frame(const cache<T, D>& lines, const box<D>& bounds)
-      : lines_(lines) {
+  ZFARRAY_INLINE const_frame(const cache<T, D>& lines, const box<D>& bounds) : lines_(lines) {
     set_bounds(bounds);
   }
 
   ZFARRAY_INLINE void set_bounds(const box<D>& bounds) {
     bounds_ = bounds;
-    ZFARRAY_UNROLL for (size_t a = 0; a + 1 < rank; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a + 1 < rank; a++) {
       dividers_[a] = divider(bounds.size[a], bounds.count());
     }
   }
@@ -62,7 +63,8 @@ class const_frame {
 
   ZFARRAY_INLINE point<D> unflatten(size_t flat) const {
     point<D> local = {};
-    ZFARRAY_UNROLL for (size_t a = 0; a + 1 < rank; a++) {
+    ZFARRAY_UNROLL
+    for (size_t a = 0; a + 1 < rank; a++) {
       const size_t rest = dividers_[a].quotient(flat, bounds_.size[a]);
       local[a] = flat - rest * bounds_.size[a];
       flat = rest;
