@@ -120,7 +120,7 @@ impl Header {
     /// # Errors
     /// If the shape or mode is not valid, or a header cannot hold the shape.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        super::payload::check_rank(&self.shape)?;
+        super::region::check_rank(&self.shape)?;
         Ok(self.to_bits()?.0)
     }
 

@@ -16,7 +16,7 @@ static void copies_are_deep_and_moves_are_not() {
   CHECK(a(1, 1) == 7);
   std::swap(a, b);
   CHECK(view(1, 1) == -1 && b(1, 1) == 7);
-  b = b;
+  b = std::as_const(b);
   std::vector<array2d> many(3, b);
   many.push_back(std::move(a));
   CHECK(many[2](1, 1) == 7 && many[3](1, 1) == -1 && a.size() == 0 && a.begin() == a.end());
