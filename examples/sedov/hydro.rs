@@ -20,8 +20,9 @@ const QUADRATIC_VISCOSITY: f64 = 0.5 * (GAMMA + 1.0);
 pub type Pass<S, V> = fn(&mut State<S, V>, &Mesh, f64);
 
 impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
-    pub const CYCLE: [Pass<S, V>; 10] = [
+    pub const CYCLE: [Pass<S, V>; 11] = [
         Self::predict_points,
+        Self::find_centres,
         Self::measure_sides,
         Self::measure_widths,
         Self::predict_gas,
@@ -42,11 +43,17 @@ impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
         }
     }
 
+    fn find_centres(&mut self, mesh: &Mesh, _: f64) {
+        for z in 0..mesh.zones() {
+            self.zones.centre[z] = mesh.centre(z, |p| self.points.half_position[p]);
+        }
+    }
+
     fn measure_sides(&mut self, mesh: &Mesh, _: f64) {
         let (position, zones, sides) =
             (&self.points.half_position, &mut self.zones, &mut self.sides);
         for z in 0..mesh.zones() {
-            let (centre, mut zone_area) = (mesh.centre(z, |p| position[p]), 0.0);
+            let (centre, mut zone_area) = (zones.centre[z], 0.0);
             for (s, edge) in mesh.sides_of(z) {
                 let (from, to) = (position[edge[0]], position[edge[1]]);
                 let area = triangle([centre, from, to]);
@@ -56,7 +63,6 @@ impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
                 sides.edge_length[s] = length(minus(to, from));
                 zone_area += area;
             }
-            zones.centre[z] = centre;
             zones.half_area[z] = zone_area;
         }
     }

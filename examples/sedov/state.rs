@@ -7,16 +7,17 @@ use zfarray::{Mode, Result, Storage};
 use crate::mesh::{Mesh, Vector, triangle};
 use crate::taylor::{Blast, GAMMA};
 
-/// Volumes are differences of positions, so what counts is the absolute error, beside a zone.
-const POSITION: Mode = Mode::Accuracy(1e-4);
-/// Each cycle adds a little to these. Stochastic rounding keeps the sums unbiased.
-const ACCUMULATED: Mode = Mode::Accuracy(1e-4);
-/// These are rewritten in each cycle or never, and span many magnitudes.
-const THERMODYNAMIC: Mode = Mode::Precision(18);
+/// Positions, the state that each cycle adds to, and what feeds it directly. Areas are differences
+/// of positions, so the error must be small beside a zone, and not beside the coordinate.
+const FINE: Mode = Mode::Accuracy(1e-5);
 /// Energy is conserved for any side forces, since the same ones push the points and do the work.
-const SIDE: Mode = Mode::Precision(14);
-/// These only set the time step, or correct a larger force.
-const ROUGH: Mode = Mode::Precision(10);
+const SIDE: Mode = Mode::Accuracy(1e-4);
+/// Viscosity and hourglass control are rules of thumb to begin with.
+const DAMPING: Mode = Mode::Accuracy(1e-3);
+/// These only set the time step.
+const ROUGH: Mode = Mode::Accuracy(1e-2);
+/// The density falls by many powers of ten towards the centre, so its error must be relative.
+const DENSITY: Mode = Mode::Precision(20);
 
 /// `S` holds numbers, and `V` vectors.
 pub struct State<S, V> {
@@ -73,19 +74,17 @@ impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
         let rest = |point| mesh.rest_position(point);
         let parcel = |rest| blast.parcel(rest, radius);
         let rests = V::generate(&points, Mode::Lossless, rest)?;
-        let position = V::generate(&points, mode(POSITION), |p| parcel(rests[p]).position)?;
-        let velocity = V::generate(&points, mode(ACCUMULATED), |p| parcel(rests[p]).velocity)?;
-        let mass = S::generate(&zones, mode(THERMODYNAMIC), |z| mesh.area(z, |p| rests[p]))?;
-        let area = S::generate(&zones, mode(THERMODYNAMIC), |z| {
-            mesh.area(z, |p| position[p])
-        })?;
-        let heat = S::generate(&zones, mode(ACCUMULATED), |z| match (z, radius) {
+        let position = V::generate(&points, mode(FINE), |p| parcel(rests[p]).position)?;
+        let velocity = V::generate(&points, mode(FINE), |p| parcel(rests[p]).velocity)?;
+        let mass = S::generate(&zones, mode(FINE), |z| mesh.area(z, |p| rests[p]))?;
+        let area = S::generate(&zones, mode(FINE), |z| mesh.area(z, |p| position[p]))?;
+        let heat = S::generate(&zones, mode(FINE), |z| match (z, radius) {
             (0, 0.0) => blast.energy() / mass[z],
             _ => parcel(mesh.centre(z, |p| rests[p])).pressure * area[z] / mass[z] / (GAMMA - 1.0),
         })?;
         drop(rests);
 
-        let mut point_mass = S::zeroed(&points, mode(THERMODYNAMIC))?;
+        let mut point_mass = S::zeroed(&points, mode(FINE))?;
         let mut mass_share = S::zeroed(&sides, mode(SIDE))?;
         for z in 0..mesh.zones() {
             let (centre, corners) = (mesh.centre(z, |p| position[p]), mesh.sides_of(z).len());
@@ -98,23 +97,23 @@ impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
             points: Points {
                 mass: point_mass,
                 position,
-                half_position: V::zeroed(&points, mode(POSITION))?,
+                half_position: V::zeroed(&points, mode(FINE))?,
                 velocity,
-                mean_velocity: V::zeroed(&points, mode(ACCUMULATED))?,
-                force: V::zeroed(&points, mode(THERMODYNAMIC))?,
+                mean_velocity: V::zeroed(&points, mode(FINE))?,
+                force: V::zeroed(&points, mode(FINE))?,
             },
             zones: Zones {
                 mass,
-                centre: V::zeroed(&zones, mode(POSITION))?,
+                centre: V::zeroed(&zones, mode(SIDE))?,
                 area,
-                half_area: S::zeroed(&zones, mode(THERMODYNAMIC))?,
+                half_area: S::zeroed(&zones, mode(FINE))?,
                 width: S::zeroed(&zones, mode(ROUGH))?,
-                density: S::zeroed(&zones, mode(THERMODYNAMIC))?,
+                density: S::zeroed(&zones, mode(DENSITY))?,
                 heat,
-                pressure: S::zeroed(&zones, mode(THERMODYNAMIC))?,
-                sound_speed: S::zeroed(&zones, mode(ROUGH))?,
+                pressure: S::zeroed(&zones, mode(FINE))?,
+                sound_speed: S::zeroed(&zones, mode(DAMPING))?,
                 closing_speed: S::zeroed(&zones, mode(ROUGH))?,
-                work: S::zeroed(&zones, mode(THERMODYNAMIC))?,
+                work: S::zeroed(&zones, mode(FINE))?,
             },
             sides: Sides {
                 mass_share,
@@ -122,8 +121,8 @@ impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
                 edge_length: S::zeroed(&sides, mode(ROUGH))?,
                 surface: V::zeroed(&sides, mode(SIDE))?,
                 pressure_force: V::zeroed(&sides, mode(SIDE))?,
-                hourglass_force: V::zeroed(&sides, mode(ROUGH))?,
-                viscous_force: V::zeroed(&sides, mode(ROUGH))?,
+                hourglass_force: V::zeroed(&sides, mode(DAMPING))?,
+                viscous_force: V::zeroed(&sides, mode(DAMPING))?,
             },
         };
         state.flush();
