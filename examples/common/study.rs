@@ -14,11 +14,15 @@ use crate::process::{Result, peak_memory};
 const STOPS: usize = 4;
 
 pub trait Simulation {
-    /// Advances by one cycle, and returns the most bytes that the state held meanwhile.
-    fn cycle(&mut self) -> Result<usize>;
+    fn cycle(&mut self) -> Result<()>;
 
     /// The bytes that the state holds between cycles.
     fn bytes(&self) -> usize;
+
+    /// The most that it held during the last cycle, caches included.
+    fn peak_bytes(&self) -> usize {
+        self.bytes()
+    }
 
     /// The values by which runs are compared.
     fn field(&self) -> Vec<f64>;
@@ -167,10 +171,10 @@ impl Study {
             seconds += start.elapsed().as_secs_f64();
             cycles += 1;
             byte_cycles += simulation.bytes();
-            match outcome {
-                Ok(bytes) => peak_bytes = bytes.max(peak_bytes),
-                Err(error) => breakdown = Some(format!("{error} in cycle {cycles}")),
-            }
+            peak_bytes = simulation.peak_bytes().max(peak_bytes);
+            breakdown = outcome
+                .err()
+                .map(|error| format!("{error} in cycle {cycles}"));
             if breakdown.is_none() && self.stops.contains(&cycles) {
                 if is_reference {
                     self.reference.push(simulation.field());

@@ -10,7 +10,7 @@ use crate::mesh::{Mesh, Vector, add_scaled, dot, length, minus, scaled, triangle
 use crate::state::{Sides, State};
 use crate::taylor::GAMMA;
 
-const COURANT: f64 = 0.5;
+const COURANT: f64 = 0.6;
 /// The share of a side's excess density that counts as pressure.
 const HOURGLASS: f64 = 0.5;
 const LINEAR_VISCOSITY: f64 = 0.25;

@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! cargo run --release --example sedov
-//! cargo run --release --example sedov -- --size 1000 --start 0.8 --cycles 48 --storage vec,recommended
+//! cargo run --release --example sedov -- --size 1000 --start 0.8 --storage vec,recommended
 //! ```
 
 mod hydro;
@@ -30,7 +30,7 @@ use taylor::Blast;
 
 /// The zones that the shock should cross in a cycle. That is just short of the stable step, so all
 /// sound runs reach the same times, and can be compared.
-const ADVANCE: f64 = 1.0 / 16.0;
+const ADVANCE: f64 = 0.05;
 
 /// Runs a blast wave on several kinds of storage, and compares the densities.
 #[derive(Parser)]
@@ -38,9 +38,9 @@ struct Options {
     /// Zones along each side
     #[arg(long, default_value_t = 48, value_parser = clap::value_parser!(u16).range(16..=16384))]
     size: u16,
-    /// Time steps
-    #[arg(long, default_value_t = 600)]
-    cycles: usize,
+    /// Time steps [default: until the shock nears three quarters of a side, and at least 60]
+    #[arg(long)]
+    cycles: Option<usize>,
     /// Start from the exact solution with its shock at this share of a side, not from one hot zone
     #[arg(long, default_value_t = 0.0)]
     start: f64,
@@ -60,6 +60,7 @@ struct Sedov<'a, S, V> {
     stable_step: f64,
     initial_energy: f64,
     bytes: usize,
+    peak_bytes: usize,
 }
 
 impl<'a, S: Storage<f64>, V: Storage<Vector>> Sedov<'a, S, V> {
@@ -76,6 +77,7 @@ impl<'a, S: Storage<f64>, V: Storage<Vector>> Sedov<'a, S, V> {
             time: blast.time(radius),
             stable_step: f64::MAX,
             bytes: 0,
+            peak_bytes: 0,
         })
     }
 
@@ -103,7 +105,7 @@ impl<'a, S: Storage<f64>, V: Storage<Vector>> Sedov<'a, S, V> {
 }
 
 impl<S: Storage<f64>, V: Storage<Vector>> Simulation for Sedov<'_, S, V> {
-    fn cycle(&mut self) -> Result<usize> {
+    fn cycle(&mut self) -> Result<()> {
         let shock_speed = self.blast.scale / self.law().max(1.0);
         let (step, mut peak) = (self.stable_step.min(ADVANCE / shock_speed), 0);
         let mut end_loop = |state: &mut State<S, V>| {
@@ -118,14 +120,18 @@ impl<S: Storage<f64>, V: Storage<Vector>> Simulation for Sedov<'_, S, V> {
         }
         let stable = self.state.stable_step(self.mesh);
         end_loop(&mut self.state);
-        self.bytes = self.state.bytes();
+        (self.bytes, self.peak_bytes) = (self.state.bytes(), peak);
         self.time += step;
         self.stable_step = stable.ok_or("the mesh tangles")?;
-        Ok(peak)
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    fn peak_bytes(&self) -> usize {
+        self.peak_bytes
     }
 
     fn field(&self) -> Vec<f64> {
@@ -147,16 +153,16 @@ type Plain<'a> = Sedov<'a, Vec<f64>, Vec<Vector>>;
 type Compressed<'a> = Sedov<'a, Array1<f64>, Array1<Vector>>;
 
 fn run(options: &Options) -> Result<()> {
-    if !(options.start == 0.0
-        || options.start * f64::from(options.size) >= 4.0 && options.start < 1.0)
-    {
-        let start = options.start;
-        return Err(format!("start {start} is not 0, nor between four zones and the wall").into());
+    let (size, start) = (f64::from(options.size), options.start);
+    if !(start == 0.0 || start * size >= 4.0) {
+        return Err(format!("start {start} is neither 0 nor at least four zones out").into());
     }
-    let (mesh, mut study) = (
-        Mesh::square(options.size.into()),
-        Study::new(options.cycles)?,
-    );
+    let crossing = ((0.75 - start) * size / ADVANCE).round().max(60.0);
+    let cycles = options.cycles.unwrap_or(crossing as usize);
+    if start * size + cycles as f64 * ADVANCE > size - 3.0 {
+        return Err(format!("the shock would reach the wall within {cycles} cycles").into());
+    }
+    let (mesh, mut study) = (Mesh::square(options.size.into()), Study::new(cycles)?);
     for choice in options.selection.choices(&[1e-2, 1e-4, 1e-6]) {
         if choice == Choice::Vec {
             let mut plain = Plain::new(&mesh, options, None)?;

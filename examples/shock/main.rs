@@ -66,10 +66,10 @@ fn compressed(size: usize, mode: Mode) -> Result<Chamber<Array2<Cell>>> {
 }
 
 impl<G: Grid> Simulation for Chamber<G> {
-    fn cycle(&mut self) -> Result<usize> {
+    fn cycle(&mut self) -> Result<()> {
         self.now.step(&mut self.next)?;
         std::mem::swap(&mut self.now, &mut self.next);
-        Ok(self.bytes())
+        Ok(())
     }
 
     fn bytes(&self) -> usize {

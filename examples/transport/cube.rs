@@ -26,6 +26,7 @@ pub struct Cube<S> {
     emitted: f64,
     escaped: f64,
     bytes: usize,
+    peak_bytes: usize,
 }
 
 fn total_opacity(layer: usize, size: usize) -> f64 {
@@ -71,6 +72,7 @@ impl<S: Storage<f64>> Cube<S> {
             random: Rng::with_seed(1),
             emitted: 0.0,
             escaped: 0.0,
+            peak_bytes: 0,
         })
     }
 
@@ -101,8 +103,8 @@ impl<S: Storage<f64>> Cube<S> {
         self.queues[number].push(photon);
     }
 
-    /// Tracks the photons that wait in a domain, and returns the bytes that all domains then hold.
-    fn visit(&mut self, number: usize) -> usize {
+    /// Tracks the photons that wait in a domain.
+    fn visit(&mut self, number: usize) {
         let others = self.bytes - self.domains[number].bytes();
         let corner = Self::corner(number, self.across);
         for photon in std::mem::take(&mut self.queues[number]) {
@@ -111,12 +113,11 @@ impl<S: Storage<f64>> Cube<S> {
             }
         }
         let domain = &mut self.domains[number];
-        let peak = others + domain.bytes();
+        self.peak_bytes = self.peak_bytes.max(others + domain.bytes());
         if self.flushes_each_visit {
             domain.flush();
         }
         self.bytes = others + domain.bytes();
-        peak
     }
 
     /// The farthest that the direct light below any layer is from the law.
@@ -139,27 +140,31 @@ impl<S: Storage<f64>> Cube<S> {
 }
 
 impl<S: Storage<f64>> Simulation for Cube<S> {
-    fn cycle(&mut self) -> Result<usize> {
+    fn cycle(&mut self) -> Result<()> {
         for _ in 0..self.photons_per_cycle {
             let photon = Photon::emit(self.random.fork(), (self.across * EDGE) as isize);
             self.emitted += photon.weight;
             self.deliver(photon, [0; 3]);
         }
-        let mut peak = 0;
+        self.peak_bytes = 0;
         while self.queues.iter().any(|queue| !queue.is_empty()) {
             for number in 0..self.domains.len() {
                 if !self.queues[number].is_empty() {
-                    peak = self.visit(number).max(peak);
+                    self.visit(number);
                 }
             }
         }
         self.domains.iter_mut().for_each(Domain::flush);
         self.bytes = self.domains.iter_mut().map(Domain::bytes).sum();
-        Ok(peak)
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    fn peak_bytes(&self) -> usize {
+        self.peak_bytes
     }
 
     fn field(&self) -> Vec<f64> {

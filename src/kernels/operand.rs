@@ -43,6 +43,9 @@ pub trait Cursor<const D: usize>: Clone + Send + Sync {
     /// Whether all rows of a piece lie back to back.
     const BUFFERED: bool = true;
 
+    /// The scalars that are encoded for each cell, or 0 if nothing is.
+    const ENCODED: usize = 0;
+
     /// Gets ready for the rows of `part`, which is the share of `piece` within the region.
     fn load(&mut self, piece: &Tile<D>, part: &Tile<D>);
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::operand::{Cursor, Operands, Sizes, Span, room};
 use crate::array::Array;
-use crate::element::Element;
+use crate::element::{Element, components};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::shape::{Geometry, Place, Tile, block_len, copy_overlap, indices};
@@ -133,6 +133,8 @@ impl<'a, T: Element, const D: usize> Operands<D> for &'a mut Array<T, D> {
 impl<T: Element, const D: usize> Cursor<D> for OutputCursor<'_, T, D> {
     type Row<'r> = &'r mut [T];
     type Item<'r> = &'r mut T;
+
+    const ENCODED: usize = components::<T>();
 
     fn load(&mut self, piece: &Tile<D>, part: &Tile<D>) {
         let values = room(&mut self.values, piece);

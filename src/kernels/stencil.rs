@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::PIECE_LEN;
 use super::halo::{Edge, HaloCursor, LendsHalo, Plan, Ring};
-use super::operand::{Domain, Operands, Rows, Sizes, unclosed};
+use super::operand::{Cursor, Domain, Operands, Rows, Sizes, unclosed};
 use super::zip::Piece;
 use crate::array::{Array, Region};
 use crate::element::Element;
@@ -177,7 +177,7 @@ impl<const D: usize> Stencil<D> {
             outcome
         };
         let steps = depth * columns;
-        if !is_worth_threads(region.len()) {
+        if !is_worth_threads(region.len() * O::Cursor::ENCODED.max(1)) {
             return run_steps(0..steps);
         }
         // Each task starts by decoding a halo, so tasks are few unless they can be long.

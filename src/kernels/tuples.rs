@@ -36,6 +36,7 @@ macro_rules! impl_tuple {
             type Item<'r> = ($($member::Item<'r>,)+);
 
             const BUFFERED: bool = $($member::BUFFERED)&+;
+            const ENCODED: usize = 0 $(+ $member::ENCODED)+;
 
             fn load(&mut self, piece: &Tile<RANK>, part: &Tile<RANK>) {
                 $(self.$place.load(piece, part);)+

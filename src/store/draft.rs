@@ -142,14 +142,10 @@ impl<S: Float> Draft<S> {
         let (arena, starts, lengths) = (&self.arena.bytes, &self.starts, &self.lengths);
         segment.codings = self.codings.close();
         segment.exceptions = self.exceptions.close();
-        let repeats_first = |block: usize| {
-            let [first, other, length] = [starts[0], starts[block], lengths[0]].map(|n| n as usize);
-            lengths[block] == lengths[0] && bits::same(arena, first, other, length)
-        };
         // A fixed rate keeps its size whatever the values, and can then be rewritten in place.
         let repeated = matches!(segment.codings, Codings::Uniform(_))
             && segment.codings.stride(self.rank).is_none()
-            && (1..lengths.len()).all(repeats_first);
+            && all_alike(arena, starts, lengths);
         Backend::current().run(
             #[inline(always)]
             || {
@@ -171,6 +167,25 @@ impl<S: Float> Draft<S> {
 
         // A thread that is ending has nowhere to keep the arena, and simply frees it.
         let _ = SPARE_ARENA.try_with(|spare| spare.set(self.arena.bytes));
+    }
+}
+
+/// Whether every block has the bits of the first.
+fn all_alike(arena: &[u8], starts: &[u32], lengths: &[u32]) -> bool {
+    let (first, length) = (starts[0] as usize, lengths[0] as usize);
+    if lengths[lengths.len() - 1] != lengths[0] {
+        return false;
+    }
+    let (mut uneven, mut gaps) = (0, 0);
+    for ((start, next), other) in starts.iter().zip(&starts[1..]).zip(&lengths[1..]) {
+        uneven |= other ^ lengths[0];
+        gaps |= (start + lengths[0]) ^ next;
+    }
+    match (uneven, gaps) {
+        // Adjoining blocks are alike if their bits repeat with that period.
+        (0, 0) => bits::same(arena, first, first + length, (lengths.len() - 1) * length),
+        (0, _) => (starts.iter()).all(|&other| bits::same(arena, first, other as usize, length)),
+        _ => false,
     }
 }
 
