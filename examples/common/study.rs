@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::Instant;
 
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 use zfarray::{Mode, quality};
 
 use crate::process::{Result, peak_memory};
@@ -246,11 +247,11 @@ impl Study {
         }
     }
 
-    /// The last PSNR of each run against its peak memory.
+    /// The last PSNR of each run against its resting memory.
     fn plot(&self, path: &Path) -> Result<()> {
         let point = |run: &Run| {
             let psnr = run.errors.get(STOPS - 1)?.psnr;
-            let share = run.peak_bytes as f64 / self.runs[0].peak_bytes as f64;
+            let share = run.mean_bytes / self.runs[0].mean_bytes;
             psnr.is_finite().then_some((share, psnr))
         };
         let points = || self.runs.iter().filter_map(point);
@@ -270,10 +271,10 @@ impl Study {
             .build_cartesian_2d(0.0..1.15 * widest, 0.0..1.1 * highest)?;
         (chart.configure_mesh().max_light_lines(0))
             .label_style(("sans-serif", 15))
-            .x_desc("peak memory, as a share of Vec's")
+            .x_desc("mean memory between cycles, as a share of Vec's")
             .y_desc("PSNR at the end, dB")
             .draw()?;
-        for run in &self.runs {
+        for (number, run) in self.runs.iter().enumerate() {
             let Some(at) = point(run) else { continue };
             let kind = ["rate", "accuracy"].map(|kind| run.name.starts_with(kind));
             let colour = colorous::TABLEAU10[kind.iter().position(|&is| is).unwrap_or(4)];
@@ -283,8 +284,14 @@ impl Study {
                 None => area.draw(&Circle::new(at, 4, colour.filled()))?,
                 Some(_) => area.draw(&Cross::new(at, 4, colour.stroke_width(2)))?,
             }
+            let is_near = |(x, y): (f64, f64)| (x - at.0).abs() < 0.05 && (y - at.1).abs() < 10.0;
+            let (side, shift) = match self.runs[..number].iter().filter_map(point).any(is_near) {
+                true => (HPos::Right, -8),
+                false => (HPos::Left, 8),
+            };
             let font = ("sans-serif", 14).into_font().color(&colour);
-            area.draw(&(EmptyElement::at(at) + Text::new(run.name.clone(), (8, -5), font)))?;
+            let font = font.pos(Pos::new(side, VPos::Center));
+            area.draw(&(EmptyElement::at(at) + Text::new(run.name.clone(), (shift, 0), font)))?;
         }
         chart.plotting_area().present()?;
         Ok(())

@@ -189,7 +189,7 @@ impl<S: Storage<f64>, V: Storage<Vector>> State<S, V> {
 }
 
 impl<S, V: Storage<Vector>> Sides<S, V> {
-    #[inline]
+    #[inline(always)]
     fn force(&self, s: usize) -> Vector {
         let correction = add_scaled(self.hourglass_force[s], 1.0, self.viscous_force[s]);
         add_scaled(self.pressure_force[s], 1.0, correction)

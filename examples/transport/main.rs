@@ -30,7 +30,7 @@ struct Options {
     #[arg(long, default_value_t = 4, value_parser = value_parser!(u8).range(1..=64))]
     domains: u8,
     /// Photons in each cycle
-    #[arg(long, default_value_t = 50_000, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 25_000, value_parser = value_parser!(u32).range(1..))]
     photons: u32,
     /// Batches of photons
     #[arg(long, default_value_t = 8)]

@@ -17,7 +17,8 @@ use crate::window::Source;
 /// decode, nothing but its own blocks.
 pub(crate) enum Backing<'a, T: Element, const D: usize> {
     Whole(Store<T, D>),
-    Part(Part<'a, T, D>),
+    /// Boxed, so that hundreds of small arrays do not each pay for its size.
+    Part(Box<Part<'a, T, D>>),
 }
 
 pub(crate) struct Part<'a, T: Element, const D: usize> {
@@ -93,11 +94,11 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
     }
 
     pub(super) fn part(store: SharedStore<'a, T, D>, blocks: &Tile<D>) -> Self {
-        Self::Part(Part {
+        Self::Part(Box::new(Part {
             store,
             origin: blocks.origin,
             geometry: Geometry::new(blocks.shape).expect("a part is no larger than its array"),
-        })
+        }))
     }
 
     /// The box of whole blocks around `tile`, in the array's indices.
