@@ -268,10 +268,11 @@ impl Study {
             .margin(12)
             .x_label_area_size(44)
             .y_label_area_size(60)
-            .build_cartesian_2d(0.0..1.15 * widest, 0.0..1.1 * highest)?;
-        (chart.configure_mesh().max_light_lines(0))
+            .build_cartesian_2d((0.02..1.6 * widest).log_scale(), 0.0..1.1 * highest)?;
+        (chart.configure_mesh().y_max_light_lines(0))
             .label_style(("sans-serif", 15))
             .x_desc("mean memory between cycles, as a share of Vec's")
+            .x_label_formatter(&|share| share.to_string())
             .y_desc("PSNR at the end, dB")
             .draw()?;
         for (number, run) in self.runs.iter().enumerate() {
@@ -284,7 +285,8 @@ impl Study {
                 None => area.draw(&Circle::new(at, 4, colour.filled()))?,
                 Some(_) => area.draw(&Cross::new(at, 4, colour.stroke_width(2)))?,
             }
-            let is_near = |(x, y): (f64, f64)| (x - at.0).abs() < 0.05 && (y - at.1).abs() < 10.0;
+            let is_near =
+                |(x, y): (f64, f64)| (x / at.0).ln().abs() < 0.3 && (y - at.1).abs() < 10.0;
             let (side, shift) = match self.runs[..number].iter().filter_map(point).any(is_near) {
                 true => (HPos::Right, -8),
                 false => (HPos::Left, 8),

@@ -11,8 +11,9 @@ use once_cell::race::OnceBox;
 use crate::settings;
 use crate::window::{Limits, granule_lines};
 
-/// What a default budget has besides its block layers. It keeps remaps long enough to be cheap.
-const DEFAULT_MINIMUM: usize = 512 << 10;
+/// What a default budget has besides its block layers. It keeps remaps long enough to be cheap:
+/// there is room for two full read-aheads beside the guests.
+const DEFAULT_MINIMUM: usize = 576 << 10;
 /// A stencil sweep needs two layers in the window or in the heap, and each has half the budget.
 const DEFAULT_LAYERS: usize = 5;
 /// The window needs a few granules to make progress.
@@ -81,7 +82,7 @@ impl Budget {
     pub fn lines(&self) -> usize {
         let first = match self.sees_reuse.load(Relaxed) {
             true => self.initial,
-            false => sweep_lines(self.line_bytes, self.layer) + 2 * MOST_GUESTS,
+            false => sweep_lines(self.line_bytes, self.layer),
         };
         first.min(self.initial) + self.grown.load(Relaxed)
     }

@@ -163,7 +163,7 @@ fn a_large_array_fills_its_budget_only_once_lines_are_reused() {
 }
 
 #[test]
-fn a_small_array_is_held_whole_if_its_misses_jump_and_not_if_they_sweep() {
+fn an_array_just_over_budget_is_held_whole_if_its_misses_jump_and_not_if_they_sweep() {
     passes_alone(|| {
         let mut a = Array3::from_elem([61, 57, 59], 1.0, Mode::Rate(8.0)).unwrap();
         let (budget, blocks) = (a.cache_budget(), 16 * 15 * 15);
