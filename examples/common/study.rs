@@ -247,15 +247,16 @@ impl Study {
         }
     }
 
-    /// The last PSNR of each run against its resting memory.
+    /// The last PSNR of each run against its resting memory, in powers of two.
     fn plot(&self, path: &Path) -> Result<()> {
         let point = |run: &Run| {
             let psnr = run.errors.get(STOPS - 1)?.psnr;
             let share = run.mean_bytes / self.runs[0].mean_bytes;
-            psnr.is_finite().then_some((share, psnr))
+            psnr.is_finite().then_some((share.log2(), psnr))
         };
         let points = || self.runs.iter().filter_map(point);
-        let widest = points().fold(1.0, |widest, (share, _)| share.max(widest));
+        let [least, most] =
+            [f64::min, f64::max].map(|pick| points().map(|at| at.0).fold(0.0, pick));
         let highest = points().fold(100.0, |highest, (_, psnr)| psnr.max(highest));
         let canvas = SVGBackend::new(path, (720, 420)).into_drawing_area();
         canvas.fill(&WHITE)?;
@@ -268,13 +269,16 @@ impl Study {
             .margin(12)
             .x_label_area_size(44)
             .y_label_area_size(60)
-            .build_cartesian_2d((0.02..1.6 * widest).log_scale(), 0.0..1.1 * highest)?;
-        (chart.configure_mesh().y_max_light_lines(0))
-            .label_style(("sans-serif", 15))
-            .x_desc("mean memory between cycles, as a share of Vec's")
-            .x_label_formatter(&|share| share.to_string())
-            .y_desc("PSNR at the end, dB")
-            .draw()?;
+            .build_cartesian_2d(least - 1.0..most + 0.8, 0.0..1.1 * highest)?;
+        (chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .x_labels((most - least) as usize + 3))
+        .label_style(("sans-serif", 15))
+        .x_desc("mean memory between cycles, as a share of Vec's")
+        .x_label_formatter(&|power| power.exp2().to_string())
+        .y_desc("PSNR at the end, dB")
+        .draw()?;
         for (number, run) in self.runs.iter().enumerate() {
             let Some(at) = point(run) else { continue };
             let kind = ["rate", "accuracy"].map(|kind| run.name.starts_with(kind));
@@ -285,8 +289,7 @@ impl Study {
                 None => area.draw(&Circle::new(at, 4, colour.filled()))?,
                 Some(_) => area.draw(&Cross::new(at, 4, colour.stroke_width(2)))?,
             }
-            let is_near =
-                |(x, y): (f64, f64)| (x / at.0).ln().abs() < 0.3 && (y - at.1).abs() < 10.0;
+            let is_near = |(x, y): (f64, f64)| (x - at.0).abs() < 0.2 && (y - at.1).abs() < 10.0;
             let (side, shift) = match self.runs[..number].iter().filter_map(point).any(is_near) {
                 true => (HPos::Right, -8),
                 false => (HPos::Left, 8),
