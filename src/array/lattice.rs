@@ -1,17 +1,16 @@
 //! Reading a list of indices along each axis: strided slices, columns and planes.
 
 use std::array::from_fn;
-use std::ops::Range;
 
 use super::Array;
 use super::frame::check_len;
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::shape::{Tile, block_len, indices};
+use crate::shape::{Tile, block_len, flatten, indices};
 use crate::store::{Batch, ReadBlocks};
 
 /// The cells that are decoded at once, which stay in the first-level cache.
-const LINE_LEN: usize = 2048;
+const LINE_LEN: usize = 4096;
 
 impl<T: Element, const D: usize> Array<T, D> {
     /// Decodes the elements at every combination of one index from each list, in row-major order.
@@ -36,7 +35,7 @@ impl<T: Element, const D: usize> Array<T, D> {
         check_lists(&lists, &shape)?;
         check_len(counts, out.len())?;
         let (store, target) = (self.store(), Tile::new([0; D], counts));
-        if store.geometry().shape() != shape {
+        if store.geometry().shape() != shape || out.is_empty() {
             // Values that were just pushed have no blocks yet.
             for (value, entry) in out.iter_mut().zip(indices(counts)) {
                 let index: [usize; D] = from_fn(|axis| lists[axis][entry[axis]]);
@@ -45,35 +44,30 @@ impl<T: Element, const D: usize> Array<T, D> {
             return Ok(());
         }
 
-        let groups = lists.map(groups_by_block);
-        let mut positions = indices::<D>(from_fn(|axis| groups[axis].len()));
-        let width = (LINE_LEN / block_len(D)).max(16).min(positions.len());
+        let walk = Walk::new(lists, store.geometry().block_shape());
+        let width = (LINE_LEN / block_len(D)).max(32).min(walk.blocks());
         let mut line_shape = [4; D];
         line_shape[D - 1] *= width;
         let (line, mut batch) = (Tile::new([0; D], line_shape), Batch::default());
-        let mut values = vec![T::zeroed(); line.len()];
-        let (mut blocks, mut shares) = (Vec::with_capacity(width), Vec::with_capacity(width));
-        while positions.len() > 0 {
-            blocks.clear();
-            shares.clear();
-            for position in positions.by_ref().take(width) {
-                let entries: [_; D] = from_fn(|axis| groups[axis][position[axis]].clone());
-                let origin = from_fn(|axis| lists[axis][entries[axis].start] & !3);
-                blocks.push(store.geometry().block_of(origin));
-                shares.push((origin, entries));
+        let (mut values, mut cells) = (vec![T::zeroed(); line.len()], Vec::new());
+        walk.for_each_line(width, |blocks, runs| {
+            store.decode_listed(blocks, width, &mut batch, &mut values);
+            if self.cached.may_have_unstored() {
+                for (slot, &block) in blocks.iter().enumerate() {
+                    let tile = Tile {
+                        origin: store.geometry().block_origin(block),
+                        shape: store.geometry().block_extent(block),
+                        strides: line.strides,
+                    };
+                    self.cached.overlay_unstored(&tile, &mut values[4 * slot..]);
+                }
             }
-            store.decode_listed(&blocks, width, &mut batch, &mut values);
-            for (slot, (origin, entries)) in shares.iter().enumerate() {
-                let block = Tile {
-                    origin: *origin,
-                    shape: from_fn(|axis| (shape[axis] - origin[axis]).min(4)),
-                    strides: line.strides,
-                };
-                let cells = &mut values[4 * slot..];
-                self.cached.overlay_unstored(&block, cells);
-                pick(&lists, entries, (&line, cells), (&target, out));
+            let mut values = &values[..];
+            for run in runs {
+                walk.pick(run, &mut cells, (&line, values), (&target, out));
+                values = &values[4 * run.count..];
             }
-        }
+        });
         Ok(())
     }
 }
@@ -89,44 +83,130 @@ fn check_lists(lists: &[&[usize]], shape: &[usize]) -> Result<()> {
     Ok(())
 }
 
-/// The runs of up to four of a list's entries that fall in one block.
-fn groups_by_block(list: &[usize]) -> Vec<Range<usize>> {
-    let (mut groups, mut start) = (Vec::new(), 0);
-    for end in 1..=list.len() {
-        if end == list.len() || end - start == 4 || list[end] / 4 != list[start] / 4 {
-            groups.push(std::mem::replace(&mut start, end)..end);
-        }
-    }
-    groups
+/// The touched blocks in raster order. A *group* is a list's neighbouring entries in one block.
+struct Walk<'a, const D: usize> {
+    lists: [&'a [usize]; D],
+    /// The first entry of each group, and then the list's length.
+    groups: [Vec<usize>; D],
+    block_shape: [usize; D],
+    /// The last axis with more than one group.
+    along: usize,
 }
 
-/// Copies the chosen cells of one block to their places.
-#[inline(always)]
-fn pick<T: Copy, const D: usize>(
-    lists: &[&[usize]; D],
-    entries: &[Range<usize>; D],
-    (line, cells): (&Tile<D>, &[T]),
-    (target, out): (&Tile<D>, &mut [T]),
-) {
-    // Lower ranks get leading axes with one entry, so that one nest of loops serves all.
-    let offsets = |level: usize| {
-        let mut offsets = [(0, 0); 4];
-        let Some(axis) = (level + D).checked_sub(4) else {
-            return (offsets, 1);
-        };
-        for (pair, entry) in offsets.iter_mut().zip(entries[axis].clone()) {
-            let cell = lists[axis][entry] % 4;
-            *pair = (cell * line.strides[axis], entry * target.strides[axis]);
+/// Groups that follow each other along that axis.
+struct Run<const D: usize> {
+    first: [usize; D],
+    count: usize,
+}
+
+impl<'a, const D: usize> Walk<'a, D> {
+    fn new(lists: [&'a [usize]; D], block_shape: [usize; D]) -> Self {
+        let groups = lists.map(|list| {
+            let (mut starts, mut count) = (vec![0; list.len() + 1], 1);
+            for (entry, pair) in (1..).zip(list.windows(2)) {
+                starts[count] = entry;
+                count += usize::from(pair[0] / 4 != pair[1] / 4);
+            }
+            starts.truncate(count);
+            starts.push(list.len());
+            starts
+        });
+        let along = (0..D).rfind(|&axis| groups[axis].len() > 2);
+        Self {
+            lists,
+            groups,
+            block_shape,
+            along: along.unwrap_or(D - 1),
         }
-        (offsets, entries[axis].len())
-    };
-    let [w, z, y, x] = [offsets(0), offsets(1), offsets(2), offsets(3)];
-    for w in &w.0[..w.1] {
-        for x in &x.0[..x.1] {
-            for z in &z.0[..z.1] {
-                for y in &y.0[..y.1] {
-                    out[w.1 + z.1 + y.1 + x.1] = cells[w.0 + z.0 + y.0 + x.0];
+    }
+
+    fn counts(&self) -> [usize; D] {
+        from_fn(|axis| self.groups[axis].len() - 1)
+    }
+
+    fn blocks(&self) -> usize {
+        self.counts().iter().product()
+    }
+
+    /// Calls `visit` with the numbers of `width` blocks at a time, and the runs that they make.
+    fn for_each_line(&self, width: usize, mut visit: impl FnMut(&[usize], &[Run<D>])) {
+        let position = |axis: usize, group: usize| self.lists[axis][self.groups[axis][group]] / 4;
+        let (along, mut rows) = (self.along, self.counts());
+        let length = std::mem::replace(&mut rows[along], 1);
+        let stride: usize = self.block_shape[along + 1..].iter().product();
+        let (mut blocks, mut runs) = (Vec::with_capacity(width), Vec::new());
+        for mut first in indices(rows) {
+            let corner = from_fn(|axis| {
+                if axis == along {
+                    0
+                } else {
+                    position(axis, first[axis])
                 }
+            });
+            let corner = flatten(self.block_shape, corner);
+            while first[along] < length {
+                let count = (length - first[along]).min(width - blocks.len());
+                let groups = first[along]..first[along] + count;
+                blocks.extend(groups.map(|group| corner + stride * position(along, group)));
+                runs.push(Run { first, count });
+                first[along] += count;
+                if blocks.len() == width {
+                    visit(&blocks, &runs);
+                    blocks.clear();
+                    runs.clear();
+                }
+            }
+        }
+        if !blocks.is_empty() {
+            visit(&blocks, &runs);
+        }
+    }
+
+    /// Copies the chosen cells of a run's blocks, which start `values`, to their places.
+    fn pick<T: Copy>(
+        &self,
+        run: &Run<D>,
+        cells: &mut Vec<usize>,
+        (line, values): (&Tile<D>, &[T]),
+        (target, out): (&Tile<D>, &mut [T]),
+    ) {
+        let Self {
+            lists,
+            groups,
+            along,
+            ..
+        } = self;
+        let starts = &groups[*along][run.first[*along]..][..=run.count];
+        let list = &lists[*along][starts[0]..starts[run.count]];
+        let (mut slot, mut position) = (0, list[0] / 4);
+        cells.clear();
+        cells.extend(list.iter().map(|index| {
+            slot += usize::from(std::mem::replace(&mut position, index / 4) != index / 4);
+            4 * slot + index % 4 * line.strides[*along]
+        }));
+
+        let first: [usize; D] = from_fn(|axis| groups[axis][run.first[axis]]);
+        let mut counts: [usize; D] =
+            from_fn(|axis| groups[axis][run.first[axis] + 1] - first[axis]);
+        counts[*along] = 1;
+        let step = target.strides[*along];
+        for offset in indices(counts) {
+            let entry: [usize; D] = from_fn(|axis| first[axis] + offset[axis]);
+            let cell = from_fn(|axis| {
+                if axis == *along {
+                    0
+                } else {
+                    lists[axis][entry[axis]] % 4
+                }
+            });
+            let (from, to) = (
+                &values[line.offset(cell)..],
+                &mut out[target.offset(entry)..],
+            );
+            if step == 1 {
+                (to.iter_mut().zip(&*cells)).for_each(|(value, &cell)| *value = from[cell]);
+            } else {
+                (cells.iter().enumerate()).for_each(|(at, &cell)| to[at * step] = from[cell]);
             }
         }
     }

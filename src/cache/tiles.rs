@@ -18,6 +18,11 @@ impl<T: Element, const D: usize> Cached<'_, T, D> {
         self.overlay_unstored(tile, out);
     }
 
+    /// Whether [`overlay_unstored`](Self::overlay_unstored) could change anything.
+    pub fn may_have_unstored(&self) -> bool {
+        self.core.policy.has_been_written() || !self.tail.is_empty()
+    }
+
     /// Copies what has been written or pushed, but not yet encoded, over a decoded box.
     pub fn overlay_unstored(&self, tile: &Tile<D>, out: &mut [T]) {
         let Core { lines, policy } = &*self.core;

@@ -29,8 +29,12 @@ fn check_lattices<const D: usize>(shape: [usize; D]) {
         let mut a = Array::from_slice(shape, &values, mode).unwrap();
         (a.set_region_mode(shape.map(|n| n / 2..n), MODES[(number + 1) % 4])).unwrap();
         a[[0; D]] = [0.123, 4.5];
-        for step in [1, 3, 9] {
-            let lists = shape.map(|n| (0..n).step_by(step).chain([n - 1, 0]).collect::<Vec<_>>());
+        for step in [1, 3, 9, 11] {
+            let mut lists =
+                shape.map(|n| (0..n).step_by(step).chain([n - 1, 0]).collect::<Vec<_>>());
+            if step == 11 {
+                lists[D - 1] = vec![2, 1, 1, 0, 3];
+            }
             let mut read = vec![[0.0; 2]; lists.iter().map(Vec::len).product()];
             (a.read_lattice(from_fn(|axis| &lists[axis][..]), &mut read)).unwrap();
             for (mut entry, value) in read.into_iter().enumerate() {
