@@ -89,7 +89,11 @@ def awkward() -> Iterator[Case]:
         yield from both_ways("", waves(shape), RATE)
     yield from both_ways("", x, {"rate": 7.3})
     noise = np.random.default_rng(1).standard_normal(x.shape)
-    for name, field in ("noise ", noise), ("constant ", x * 0 + 1), ("half zeros ", x * (x > 0)):
+    for name, field in (
+        ("noise ", noise),
+        ("constant ", x * 0 + 1),
+        ("half zeros ", x * (x > np.median(x))),
+    ):
         for settings in STREAM_MODES[:2]:
             yield from both_ways(name, field, settings)
     for name, field in layouts(x):
@@ -144,7 +148,7 @@ def reading() -> Iterator[Case]:
         ("[:, 5, 5]", np.s_[:, 5, 5], 1 / 1600),
         ("[8:16, 8:16, 8:16]", np.s_[8:16, 8:16, 8:16], 1 / 8000),
         ("[[3, 50, 90]]", np.s_[[3, 50, 90]], 3 / 40),
-        ("[mask]", x > 0, 1),
+        ("[mask]", x > np.median(x), 1),
         ("[1000 points]", points, 1 / 64),
     ]:
         yield f"a{name}", bind(a.__getitem__, key), decode, share
@@ -186,7 +190,7 @@ def writing() -> Iterator[Case]:
         a.flush()
 
     yield "array, beside zfpy", make, bind(zfpy.compress_numpy, x, **RATE), 1
-    for name, field in [*layouts(x), ("half NaN", np.where(x > 0, x, np.nan))]:
+    for name, field in [*layouts(x), ("half NaN", np.where(x > np.median(x), x, np.nan))]:
         yield f"array, {name}", bind(zfarray.array, field, **RATE), make, 1
     tiny = waves((100,))
     yield (
@@ -203,7 +207,7 @@ def writing() -> Iterator[Case]:
         ("[:, :, ::2]", np.s_[:, :, ::2], 1),
         ("[5]", 5, 1 / 40),
         ("[:, :, 5]", np.s_[:, :, 5], 1 / 40),
-        ("[mask]", x > 0, 1),
+        ("[mask]", x > np.median(x), 1),
     ]:
         yield f"a{name} = values", bind(assign, (key, a[key])), make, share
     yield "a[k] = plane, for each k", bind(assign, *enumerate(x)), make, 1
@@ -218,7 +222,12 @@ def writing() -> Iterator[Case]:
         yield f"a += {name}", bind(operator.iadd, a, operand), make, 1
     yield "np.abs(a, out=a)", bind(np.abs, a, out=a), make, 1
     yield "a.set_mode", bind(a.set_mode, **RATE), make, 1
-    yield "a.retune", bind(a.retune, [zfarray.Mode(rate=8), a.mode], x[::4, ::4, ::4] > 0), make, 1
+    yield (
+        "a.retune",
+        bind(a.retune, [zfarray.Mode(rate=8), a.mode], x[::4, ::4, ::4] > np.median(x)),
+        make,
+        1,
+    )
     thin = zfarray.array(column := waves((1_000_000, 3)), **RATE)
     yield (
         "(1000000, 3) += values",

@@ -63,10 +63,13 @@ pub fn archive_compress<'py>(
 ) -> Result<Bound<'py, PyAny>> {
     let py = field.py();
     if let Ok(blocks) = field.cast::<Blocks>().map(Bound::get) {
-        let packed = with_float!(blocks.value_type, T => blocks.shared::<T>().read(py, ANY, |array| {
-            let encoder = bound.encoder(array.fill_value());
-            Ok(encoder.compress_from(&blocks.axes.shape, |first, out| read_from(array, &blocks.axes, first, out))?)
-        }))?;
+        let axes = &blocks.axes;
+        let packed = with_float!(blocks.value_type, T => {
+            blocks.shared::<T>().read(py, ANY, |array| {
+                let fill = |first, out: &mut _| read_from(array, axes, first, out);
+                Ok(bound.encoder(array.fill_value()).compress_from(&axes.shape, fill)?)
+            })?
+        });
         return to_bytes(py, &packed);
     }
     let values: &NumpyArray<'py> = field.cast().map_err(PyErr::from)?;
@@ -78,7 +81,7 @@ pub fn archive_compress<'py>(
         } else {
             threads::run(py, ANY, || match source.borrow(&source.whole()) {
                 Some(values) => encoder.compress(values, &axes.shape),
-                None => encoder.compress_from(&axes.shape, |first, out| source.copy_from(first, out)),
+                None => encoder.compress_from(&axes.shape, |at, out| source.copy_from(at, out)),
             })?
         }
     });
@@ -132,7 +135,8 @@ pub fn archive_decompress<'py>(
         )?;
         with_float!(header.value_type, T => {
             let mut result = Fresh::<T>::new(py, &header.shape)?;
-            threads::run_steps(py, ANY, result.values().chunks_mut(ROUND_LEN), |out| reader.read(out))?;
+            let rounds = result.values().chunks_mut(ROUND_LEN);
+            threads::run_steps(py, ANY, rounds, |out| reader.read(out))?;
             reader.finish()?;
             Ok(result.finish())
         })

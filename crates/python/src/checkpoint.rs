@@ -1,6 +1,9 @@
 //! Checkpoints.
 
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use numpy::{PyArrayDescr, PyUntypedArrayMethods};
 use pyo3::exceptions::PyKeyError;
@@ -8,6 +11,7 @@ use pyo3::prelude::*;
 use zfarray::checkpoint::{self, Checkpoint, Form, Step};
 
 use crate::archive::ArchiveBound;
+use crate::array::files::open_file;
 use crate::array::read::read_from;
 use crate::array::{Blocks, ranks};
 use crate::error::{Result, invalid};
@@ -33,7 +37,8 @@ fn adder<'a>((name, field, bound): &'a Entry<'_>) -> Result<Adder<'a>> {
                     return array.add_to(step, name, &axes.shape);
                 };
                 let encoder = bound.encoder(array.fill_value());
-                workers.run(|| step.values_from(name, &axes.shape, encoder, |first, out| read_from(array, axes, first, out)))
+                let fill = |first, out: &mut _| read_from(array, axes, first, out);
+                workers.run(|| step.values_from(name, &axes.shape, encoder, fill))
             })),
         );
     }
@@ -46,7 +51,9 @@ fn adder<'a>((name, field, bound): &'a Entry<'_>) -> Result<Adder<'a>> {
         let source = Source::<T>::new(values, &axes);
         Box::new(move |step, workers| workers.run(|| match source.borrow(&source.whole()) {
             Some(values) => step.slice(name, values, &axes.shape, encoder),
-            None => step.values_from(name, &axes.shape, encoder, |first, out| source.copy_from(first, out)),
+            None => step.values_from(name, &axes.shape, encoder, |first, out| {
+                source.copy_from(first, out);
+            }),
         }))
     }))
 }
@@ -73,11 +80,56 @@ pub fn checkpoint_write(
     })?)
 }
 
-/// An open checkpoint, for one thread at a time.
-#[pyclass(module = "zfarray._native")]
-pub struct CheckpointFile(Checkpoint);
+/// A file with a position of its own. The system's is shared with forked children.
+pub struct Positioned {
+    file: File,
+    position: u64,
+}
+
+impl Read for Positioned {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        let len = std::os::unix::fs::FileExt::read_at(&self.file, out, self.position)?;
+        #[cfg(windows)]
+        let len = std::os::windows::fs::FileExt::seek_read(&self.file, out, self.position)?;
+        self.position += len as u64;
+        Ok(len)
+    }
+}
+
+impl Seek for Positioned {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
+            SeekFrom::End(offset) => self.file.metadata()?.len().checked_add_signed(offset),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
+/// An open checkpoint, on which threads take turns.
+#[pyclass(frozen, module = "zfarray._native")]
+pub struct CheckpointFile(Mutex<Checkpoint<Positioned>>);
 
 type Listed<'py> = (String, Vec<usize>, Bound<'py, PyArrayDescr>, u64, bool);
+
+/// The number of sub-steps, the metadata, and each variable's name, shape, dtype, stored bytes and
+/// whether it is stored as blocks.
+type Contents<'py> = (usize, Vec<(String, String)>, Vec<Listed<'py>>);
+
+impl CheckpointFile {
+    fn with<R: Send>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce(&mut Checkpoint<Positioned>) -> R + Send,
+    ) -> R {
+        threads::detach_holding(py, || {
+            job(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        })
+    }
+}
 
 #[pymethods]
 impl CheckpointFile {
@@ -88,60 +140,64 @@ impl CheckpointFile {
         steps: Option<usize>,
         limit: Option<usize>,
     ) -> Result<Self> {
-        let mut file = py.detach(|| Checkpoint::open(path))?;
+        let file = open_file(py, &path)?;
+        let mut file = py.detach(|| Checkpoint::new(Positioned { file, position: 0 }))?;
         steps.inspect(|&steps| file.rewind(steps));
         limit.inspect(|&limit| file.set_limit(limit));
-        Ok(Self(file))
+        Ok(Self(Mutex::new(file)))
     }
 
-    fn steps(&self) -> usize {
-        self.0.steps()
-    }
-
-    fn metadata(&self) -> Vec<(&str, &str)> {
-        self.0.all_metadata().collect()
-    }
-
-    /// Each one's name, shape, dtype and stored bytes, and whether it is stored as blocks.
-    fn variables<'py>(&self, py: Python<'py>) -> Vec<Listed<'py>> {
-        let describe = |it: &checkpoint::Variable| {
+    fn contents<'py>(&self, py: Python<'py>) -> Contents<'py> {
+        let (steps, metadata, variables): (_, _, Vec<_>) = self.with(py, |file| {
+            let metadata = file
+                .all_metadata()
+                .map(|(key, text)| (key.into(), text.into()));
+            (
+                file.steps(),
+                metadata.collect(),
+                file.variables().cloned().collect(),
+            )
+        });
+        let listed = variables.into_iter().map(|it| {
             let dtype = values::dtype(py, it.value_type);
             (
-                it.name.clone(),
-                it.shape.clone(),
+                it.name,
+                it.shape,
                 dtype,
                 it.stored_bytes,
                 it.form == Form::Array,
             )
-        };
-        self.0.variables().map(describe).collect()
+        });
+        (steps, metadata, listed.collect())
     }
 
-    fn read<'py>(&mut self, py: Python<'py>, name: &str) -> Result<Bound<'py, PyAny>> {
-        let file = &mut self.0;
-        let variable = file
-            .variable(name)
-            .ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
+    fn read<'py>(&self, py: Python<'py>, name: &str) -> Result<Bound<'py, PyAny>> {
+        let variable = self.with(py, |file| file.variable(name).cloned());
+        let variable = variable.ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
         if variable.form == Form::Archive {
+            let workers = Workers::new(py, ANY)?;
             return with_float!(variable.value_type, T => {
-                let (values, shape) = threads::run(py, ANY, || file.read::<T>(name))?;
+                let (values, shape) = self.with(py, |file| workers.run(|| file.read::<T>(name)))?;
                 values::adopt(py, values, &shape)
             });
         }
-        let header = file.array_header(name)?;
+        let header = self.with(py, |file| file.array_header(name))?;
         if header.components > 1 {
             return Err(invalid(format!(
                 "variable {name:?} has vector elements, which only Rust reads from a checkpoint"
             )));
         }
-        let axes = Axes::stored(&header.original_shape, &header.shape);
+        let (axes, rank) = (
+            Axes::stored(&header.original_shape, &header.shape),
+            header.shape.len(),
+        );
         let blocks = with_float!(header.value_type, T => {
-            Blocks::of(axes, py.detach(|| ranks::read_variable::<T>(header.shape.len(), file, name))?)
+            Blocks::of(axes, self.with(py, |file| ranks::read_variable::<T>(rank, file, name))?)
         });
         Ok(Bound::new(py, blocks)?.into_any())
     }
 
-    fn verify(&mut self, py: Python<'_>) -> Result<()> {
-        Ok(py.detach(|| self.0.verify())?)
+    fn verify(&self, py: Python<'_>) -> Result<()> {
+        Ok(self.with(py, Checkpoint::verify)?)
     }
 }

@@ -70,7 +70,8 @@ pub fn tolerance_for(
         let source = Source::<T>::new(values, &axes);
         threads::run(values.py(), ANY, || {
             let (mut copy, missing) = (Vec::new(), missing.map(T::from_f64));
-            quality::tolerance_for_with_missing(source.lend(&source.whole(), &mut copy), missing, statistic, change)
+            let values = source.lend(&source.whole(), &mut copy);
+            quality::tolerance_for_with_missing(values, missing, statistic, change)
         })
     })
 }

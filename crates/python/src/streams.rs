@@ -17,6 +17,9 @@ use crate::values::{self, Fresh, NumpyArray, Value, stream_type};
 /// Up to this many values, a stream is made in one piece and then copied into its `bytes`.
 const SMALL_LEN: usize = 1 << 19;
 
+/// The most bytes to reserve for a stream that may turn out far shorter.
+const MOST_RESERVED: usize = 1 << 30;
+
 /// The values that are decoded between two looks for Ctrl-C.
 const ROUND_LEN: usize = 1 << 25;
 
@@ -147,7 +150,7 @@ fn compress<'py>(
             };
         }
         let axes = if is_verbatim { Axes::verbatim(shape) } else { Axes::coded(shape)? };
-        encode(py, encoder, &Source::<T>::new(values, &axes), &axes.coded, &footer)
+        encode(py, (encoder, mode), &Source::<T>::new(values, &axes), &axes.coded, &footer)
     })
 }
 
@@ -160,7 +163,7 @@ fn stand_in<T: Value>(mode: Mode, shape: &[usize]) -> Result<Vec<u8>> {
 
 fn encode<'py, T: Value>(
     py: Python<'py>,
-    encoder: Encoder,
+    (encoder, mode): (Encoder, Mode),
     source: &Source<'_, T>,
     shape: &[usize],
     footer: &[u8],
@@ -173,22 +176,28 @@ fn encode<'py, T: Value>(
         stream.extend(footer);
         return to_bytes(py, &stream);
     }
-    let mut stream = NewBytes::with_capacity(
-        py,
-        encoder.max_size::<T>(shape)?.saturating_add(footer.len()),
-    )?;
-    let mut writer = encoder.writer::<T, _>(stream.sink(), shape)?;
-    let pieces = file::pieces(shape, source.piece_len(Workers::new(py, work)?.count()))?;
-    threads::run_steps(py, work, pieces, |piece| {
-        writer.write_piece(&piece, source.lend(&piece, &mut scratch), None)
-    })?;
-    writer.finish()?.write_all(footer).map_err(PyErr::from)?;
-    stream.finish()
+    let mut write = |sink: &mut (dyn Write + Send)| -> Result<()> {
+        let mut writer = encoder.writer::<T, _>(sink, shape)?;
+        let pieces = file::pieces(shape, source.piece_len(Workers::new(py, work)?.count()))?;
+        threads::run_steps(py, work, pieces, |piece| {
+            writer.write_piece(&piece, source.lend(&piece, &mut scratch), None)
+        })?;
+        Ok(writer.finish()?.write_all(footer).map_err(PyErr::from)?)
+    };
+    let most = encoder.max_size::<T>(shape)?.saturating_add(footer.len());
+    if matches!(mode, Mode::Rate(_)) || most <= MOST_RESERVED {
+        let mut stream = NewBytes::with_capacity(py, most)?;
+        write(&mut stream.sink())?;
+        return stream.finish();
+    }
+    let mut stream = Vec::new();
+    write(&mut stream)?;
+    to_bytes(py, &stream)
 }
 
 /// Decompresses a zfp stream with a full header, from any contiguous buffer.
 ///
-/// `limit` is the most bytes to decode: by default 1 GiB or 256 times the stream, whichever is more.
+/// `limit` is the most bytes to decode: by default 1 GiB or 256 times the stream, if that is more.
 #[pyfunction]
 #[pyo3(signature = (compressed_data, *, limit=None))]
 pub fn decompress_numpy<'py>(

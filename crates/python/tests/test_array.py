@@ -71,6 +71,8 @@ def test_other_types_become_floats():
     assert zfarray.array([[1, 2]], lossless=True).dtype == np.float64
     assert zfarray.array(np.ones(3, "f2"), rate=8).dtype == np.float32
     assert zfarray.array(np.ones(3), "f4", rate=8).dtype == np.float32
+    recoded = zfarray.array(zfarray.array([1.0, 9.0], lossless=True, missing=9), rate=16)
+    assert (list(recoded), recoded.mode, recoded.missing) == ([1, 9], Mode(rate=16), 9)
     masked = np.ma.array([1.0, 2.0], mask=[False, True])
     assert np.isnan(zfarray.array(masked, rate=16)[1])
     assert zfarray.array(masked, rate=16, missing=-9)[1] == -9

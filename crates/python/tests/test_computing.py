@@ -131,6 +131,8 @@ def test_other_functions_give_numpy_arrays():
         lambda v: np.where(v > 0.5, v, 0),
         lambda v: np.full_like(v, v),
         lambda v: v.astype("f4"),
+        lambda v: v.argmax(1),
+        lambda v: v.reshape(7, 6).ravel(),
         np.sin,
         np.zeros_like,
     ]:

@@ -100,14 +100,31 @@ writer.join()
 """)
 
 
+def test_forked_children_and_threads_share_an_open_checkpoint(tmp_path):
+    run_python(f"""
+import multiprocessing.pool
+fields = {{str(n): np.random.default_rng(n).random(20_000) for n in range(8)}}
+zfarray.checkpoint.save("{tmp_path}/a.zfc", fields)
+file = zfarray.checkpoint.Checkpoint("{tmp_path}/a.zfc")
+
+def is_right(name):
+    return all(np.array_equal(file[name], fields[name]) for _ in range(50))
+
+for kind in multiprocessing.get_context("fork").Pool, multiprocessing.pool.ThreadPool:
+    with kind(4) as pool:
+        assert all(pool.map(is_right, fields))
+""")
+
+
 INTERRUPT = """
-import signal
+import signal, time
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 {setup}
 try:
     signal.setitimer(signal.ITIMER_REAL, 0.02)
     {call}
-    signal.pause()
+    while True:
+        time.sleep(0.01)
 except KeyboardInterrupt:
     print("interrupted", {report})
 """

@@ -67,9 +67,8 @@ def test_zarr_format_3(tmp_path, codec, options):
     np.testing.assert_allclose(stored[...], x, atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("codec", [zfarray.zarr.Blocks, zfarray.zarr.Archive])
-def test_rewriting_part_of_a_chunk_does_not_make_the_rest_drift(codec):
-    x, rng = waves((16, 16)), np.random.default_rng(0)
+def test_rewriting_part_of_a_chunk_of_blocks_does_not_make_the_rest_drift():
+    x, rng, codec = waves((16, 16)), np.random.default_rng(0), zfarray.zarr.Blocks
     stored = zarr.create_array({}, data=x, chunks=x.shape, serializer=codec(accuracy=1e-2))
     for _ in range(100):
         stored[:2] = rng.random((2, 16))
@@ -165,7 +164,7 @@ def test_xarray_keeps_it_compressed():
 
 
 def test_xarray_writes_zarr_with_our_codec(tmp_path):
-    data = xarray.Dataset({"u": (("y", "x"), waves((20, 30)))})
+    data = xarray.Dataset({"u": (("y", "x"), zfarray.array(waves((20, 30)), rate=32))})
     encoding = {"u": {"serializer": zfarray.zarr.Archive(accuracy=1e-3), "chunks": (16, 16)}}
     data.to_zarr(tmp_path, encoding=encoding, consolidated=False)
     assert 0 < abs(xarray.open_zarr(tmp_path, consolidated=False) - data).u.max() <= 1e-3

@@ -64,9 +64,14 @@ def test_large_streams_are_the_same_on_any_threads(shape, settings, threads):
     assert_same(ours.decompress_numpy(stream), zfpy.decompress_numpy(stream))
 
 
-def test_a_stream_that_is_decoded_in_rounds():
+def test_fields_that_are_coded_in_rounds():
     x = np.broadcast_to(waves((8203, 1), "f4"), (8203, 4100))
     assert np.array_equal(ours.decompress_numpy(ours.compress_numpy(x)), x)
+    a = zfarray.array(x, lossless=True)
+    assert np.array_equal(a, x)
+    packed = zfarray.archive.compress(x, relative=1e-3)
+    assert packed == zfarray.archive.compress(a, relative=1e-3)
+    assert np.abs(zfarray.archive.decompress(packed) - x).max() < 2.2e-3
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

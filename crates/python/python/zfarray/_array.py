@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Self, Unpack
 
 import numpy as np
@@ -14,6 +14,15 @@ from ._native import Blocks
 from ._pieces import PIECE_SIZE
 from ._protocols import Protocols, decoded
 from ._types import Path, Values
+
+
+def _on_decoded(method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(array: Blocks, *args: Any, **kwargs: Any) -> Any:
+        return method(decoded(array), *args, **kwargs)
+
+    call.__name__ = method.__name__
+    call.__doc__ = f"NumPy's `{method.__name__}`, on a decoded and read-only copy."
+    return call
 
 
 class Array(Protocols):
@@ -97,19 +106,27 @@ class Array(Protocols):
         self[...] = value
 
     # These decode everything. xarray needs them.
+    argmax = _on_decoded(np.ndarray.argmax)
+    argmin = _on_decoded(np.ndarray.argmin)
+    argsort = _on_decoded(np.ndarray.argsort)
+    clip = _on_decoded(np.ndarray.clip)
+    conj = _on_decoded(np.ndarray.conj)
+    conjugate = _on_decoded(np.ndarray.conjugate)
+    cumsum = _on_decoded(np.ndarray.cumsum)
+    dot = _on_decoded(np.ndarray.dot)
+    flatten = _on_decoded(np.ndarray.flatten)
+    ravel = _on_decoded(np.ndarray.ravel)
+    reshape = _on_decoded(np.ndarray.reshape)
+    round = _on_decoded(np.ndarray.round)
+    searchsorted = _on_decoded(np.ndarray.searchsorted)
+    squeeze = _on_decoded(np.ndarray.squeeze)
+    tolist = _on_decoded(np.ndarray.tolist)
+    transpose = _on_decoded(np.ndarray.transpose)
 
     def astype(self, dtype: DTypeLike, **options: Any) -> Values:
         """The values as a NumPy array of some type."""
         values: Values = self[...]
         return values.astype(dtype, **{**options, "copy": False})
-
-    def reshape(self, *shape: Any, **options: Any) -> Values:
-        """A decoded, read-only copy in another shape."""
-        return np.asarray(decoded(self).reshape(*shape, **options))
-
-    def transpose(self, *axes: Any) -> Values:
-        """A decoded, read-only copy with its axes in another order."""
-        return decoded(self).transpose(*axes)
 
     def item(self) -> float:
         """The value of an array with one element."""
@@ -120,7 +137,7 @@ class Array(Protocols):
     @property
     def T(self) -> Values:
         """The same as `transpose()`."""
-        return self.transpose()
+        return decoded(self).T
 
     @property
     def real(self) -> Self:

@@ -27,6 +27,10 @@ def array(
     are kept exactly, and a masked array's masked cells become that fill value, or else NaN.
     """
     if missing is None and isinstance(x, Array):
+        if dtype is None or x.dtype == dtype:
+            recoded = x.copy()
+            recoded.set_mode(**mode)
+            return recoded
         missing = x.missing
     named, x = Mode(**mode)._named(), np.asanyarray(x)
     values = as_floats(x, dtype, missing)

@@ -10,7 +10,31 @@ from ._types import Bytes, Path, Shape, Values
 _Mode: TypeAlias = tuple[str, float]
 _ZfpMode: TypeAlias = tuple[str, Sequence[float]]
 _Dtype: TypeAlias = np.dtype[Any]
+_Variable: TypeAlias = tuple[str, list[int], _Dtype, int, bool]
 _Six: TypeAlias = tuple[float, float, float, float, float, float]
+
+__all__ = [
+    "VERSION",
+    "Blocks",
+    "Bound",
+    "CheckpointFile",
+    "after_fork",
+    "archive_compress",
+    "archive_decompress",
+    "archive_header",
+    "before_fork",
+    "checkpoint_write",
+    "compare",
+    "compress_numpy",
+    "decompress_numpy",
+    "get_threads",
+    "set_threads",
+    "tolerance_for",
+    "zfp_compress",
+    "zfp_decompress",
+    "zfp_header",
+    "zfpy_mode",
+]
 
 VERSION: str
 
@@ -63,9 +87,7 @@ class Bound:
 @final
 class CheckpointFile:
     def __new__(cls, path: Path, steps: int | None, limit: int | None) -> Self: ...
-    def steps(self) -> int: ...
-    def metadata(self) -> list[tuple[str, str]]: ...
-    def variables(self) -> list[tuple[str, list[int], _Dtype, int, bool]]: ...
+    def contents(self) -> tuple[int, list[tuple[str, str]], list[_Variable]]: ...
     def read(self, name: str) -> Blocks | Values: ...
     def verify(self) -> None: ...
 

@@ -47,6 +47,19 @@ class Reductions(Blocks):
     def _count(self, axes: Shape) -> int:
         return math.prod(self.shape[axis] for axis in axes)
 
+    def _total_without_nan(self, axes: Shape) -> tuple[Values, Values]:
+        """The sums, and the number of values in each."""
+        lengths = [1 if axis in axes else n for axis, n in enumerate(self.shape)]
+        count = np.full(lengths, self._count(axes))
+
+        def cleared(values: Values, box: Box) -> Values:
+            if (is_nan := np.isnan(values)).any():
+                count[collapse(box, axes)] -= is_nan.sum(axes, keepdims=True)
+                np.putmask(values, is_nan, 0)
+            return values
+
+        return reduce(self, np.add, axes, np.float64, cleared), count
+
     def _variance(self, axes: Shape, ddof: float) -> Values:
         mean = np.asarray(self._total(axes) / self._count(axes))
 
@@ -146,10 +159,7 @@ class Reductions(Blocks):
         keepdims: bool = False,
     ) -> Any:
         axes = axes_of(self, axis)
-        total = reduce(
-            self, np.add, axes, np.float64, lambda values, _: np.where(np.isnan(values), 0, values)
-        )
-        return _finish(total, axes, dtype or self.dtype, out, keepdims)
+        return _finish(self._total_without_nan(axes)[0], axes, dtype or self.dtype, out, keepdims)
 
     def _nanmean(
         self,
@@ -159,7 +169,6 @@ class Reductions(Blocks):
         keepdims: bool = False,
     ) -> Any:
         axes = axes_of(self, axis)
-        count = reduce(self, np.add, axes, np.intp, lambda values, _: ~np.isnan(values))
+        total, count = self._total_without_nan(axes)
         with np.errstate(invalid="ignore"):
-            mean = self._nansum(axes, np.float64, keepdims=True) / count
-        return _finish(mean, axes, dtype or self.dtype, out, keepdims)
+            return _finish(total / count, axes, dtype or self.dtype, out, keepdims)

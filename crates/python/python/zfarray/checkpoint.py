@@ -1,6 +1,5 @@
 """One checksummed file of named variables, each with its own bound, and small metadata."""
 
-import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -90,19 +89,21 @@ class Checkpoint(Mapping[str, Values | Array]):
     """The number of sub-steps in the file."""
 
     def __init__(self, path: Path, *, steps: int | None = None, limit: int | None = None) -> None:
-        file = _native.CheckpointFile(path, steps, limit)
+        try:
+            file = _native.CheckpointFile(path, steps, limit)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
         self._file: _native.CheckpointFile | None = file
-        self._lock = threading.RLock()
+        self.steps, metadata, variables = file.contents()
         self.variables = {
             name: Variable(tuple(shape), dtype, stored_bytes, is_blocks)
-            for name, shape, dtype, stored_bytes, is_blocks in file.variables()
+            for name, shape, dtype, stored_bytes, is_blocks in variables
         }
-        self.metadata, self.steps = dict(file.metadata()), file.steps()
+        self.metadata = dict(metadata)
 
     def verify(self) -> None:
         """Check every checksum without decoding. Damage is a `ValueError`."""
-        with self._lock:
-            self._open_file().verify()
+        self._open_file().verify()
 
     def close(self) -> None:
         """Close the file. What was read from it stays valid."""
@@ -114,8 +115,7 @@ class Checkpoint(Mapping[str, Values | Array]):
         return self._file
 
     def __getitem__(self, name: str) -> Values | Array:
-        with self._lock:
-            found = self._open_file().read(name)
+        found = self._open_file().read(name)
         return Array(found) if isinstance(found, _native.Blocks) else found
 
     def __contains__(self, name: object) -> bool:

@@ -94,6 +94,7 @@ class Blocks(_Serializer):
 class Archive(_Serializer):
     """Each chunk as an archive, with the keywords of `zfarray.archive.compress`.
 
+    Write chunks whole, since each partial write adds the error again to the rest of the chunk.
     A relative bound or a PSNR refers to the range of each chunk, with any padding at the edge.
     """
 

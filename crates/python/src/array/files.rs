@@ -13,19 +13,19 @@ use crate::select::Axes;
 use crate::threads::{self, ANY};
 use crate::values::{Float, Fresh};
 
+pub fn open_file(py: Python<'_>, path: &Path) -> PyResult<File> {
+    let named =
+        |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+    Ok(py.detach(|| File::open(path)).map_err(named)?)
+}
+
 pub fn load_path<'py>(
     py: Python<'py>,
     path: &Path,
     limit: Option<usize>,
 ) -> Result<Bound<'py, PyAny>> {
-    let named = |error: io::Error| {
-        PyErr::from(io::Error::new(
-            error.kind(),
-            format!("{}: {error}", path.display()),
-        ))
-    };
-    let file = py.detach(|| File::open(path)).map_err(named)?;
-    let length = file.metadata().map_err(named)?.len();
+    let file = open_file(py, path)?;
+    let length = file.metadata().map_err(PyErr::from)?.len();
     load(
         py,
         file,

@@ -1,6 +1,6 @@
 //! The base class of `zfarray.Array`, whose docstrings say what these calls do.
 
-mod files;
+pub mod files;
 pub mod ranks;
 pub mod read;
 pub mod shared;
@@ -99,7 +99,8 @@ impl Blocks {
             if target.is_empty() {
                 return Ok(());
             }
-            write::write(values.py(), array, &self.axes.lattice(target), &source, Operator::named(operator)?)
+            let (lattice, operator) = (self.axes.lattice(target), Operator::named(operator)?);
+            write::write(values.py(), array, &self.axes.coded, &lattice, &source, operator)
         })
     }
 
@@ -131,7 +132,9 @@ impl Blocks {
         with_array!(self, array: T => {
             let Operator { overwrites, with_row, .. } = Operator::<T>::named(operator)?;
             if !(overwrites && Arc::ptr_eq(&self.shared, &other.shared)) {
-                array.write_beside(value.py(), other.shared(), |own, other| Ok(own.combine(other, overwrites, with_row)?))?;
+                array.write_beside(value.py(), other.shared(), |own, other| {
+                    Ok(own.combine(other, overwrites, with_row)?)
+                })?;
             }
         });
         Ok(true)
@@ -160,8 +163,10 @@ impl Blocks {
         with_float!(float_type(&values.dtype())?, T => {
             let (source, mut scratch) = (Source::<T>::new(values, &axes), Vec::new());
             let mut builder = ranks::builder(&axes.coded, mode, missing.map(T::from_f64))?;
-            let pieces = file::pieces(&axes.coded, source.piece_len(Workers::new(py, work)?.count()))?;
-            threads::run_steps(py, work, pieces, |piece| builder.add(&piece, source.lend(&piece, &mut scratch)))?;
+            let piece_len = source.piece_len(Workers::new(py, work)?.count());
+            threads::run_steps(py, work, file::pieces(&axes.coded, piece_len)?, |piece| {
+                builder.add(&piece, source.lend(&piece, &mut scratch))
+            })?;
             Ok(Self::of(axes, builder.build()?))
         })
     }
@@ -319,7 +324,9 @@ impl Blocks {
         with_array!(this, array: T => {
             let source = Source::<T>::new(&values, &Axes::coded(values.shape())?);
             array.write(own.py(), BRIEF, |array| {
-                for (&index, &value) in indices.iter().zip(source.lend(&source.whole(), &mut Vec::new())) {
+                let mut copy = Vec::new();
+                let values = source.lend(&source.whole(), &mut copy);
+                for (&index, &value) in indices.iter().zip(values) {
                     array.set_value(index, value);
                 }
                 Ok(())
@@ -338,7 +345,9 @@ impl Blocks {
         }
         let lattice = self.axes.lattice(&selection);
         let index = lattice.indices(&lattice.whole()).concat();
-        let mode = with_array!(self, array: T => array.read(key.py(), 1, |array| Ok(array.mode_at(&index))))?;
+        let mode = with_array!(self, array: T => {
+            array.read(key.py(), 1, |array| Ok(array.mode_at(&index)))?
+        });
         Ok(named(mode.expect("the index was checked")))
     }
 
@@ -392,7 +401,7 @@ impl Blocks {
         })
     }
 
-    /// The bits per value of each block, as they would be after a flush, in an array of `block_shape`.
+    /// The bits per value of each block, as they would be after a flush, in `block_shape`.
     fn rate_map<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         let mut result = Fresh::<f32>::new(py, &self.axes.block_shape())?;
         let out = result.values();

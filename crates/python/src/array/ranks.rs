@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::array::from_fn;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 use std::ops::Range;
 
 use zfarray::checkpoint::{Checkpoint, Step};
@@ -85,12 +85,20 @@ impl<T: Float, const D: usize> Ranked<T> for Array<T, D> {
     }
 
     fn write_lists(&mut self, lists: &[Vec<usize>], values: &[T]) {
-        for (mut row, values) in values.chunks(lists[D - 1].len()).enumerate() {
+        let last = &lists[D - 1];
+        let span = last[0]..last[last.len() - 1] + 1;
+        for (mut row, values) in values.chunks(last.len()).enumerate() {
             let mut index = [0; D];
             for (at, list) in index.iter_mut().zip(lists).rev().skip(1) {
                 (*at, row) = (list[row % list.len()], row / list.len());
             }
-            for (&at, &value) in lists[D - 1].iter().zip(values) {
+            if span.len() == last.len() && span.len() >= 32 {
+                let mut region = index.map(|at| at..at + 1);
+                region[D - 1] = span.clone();
+                (self.write_region(region, values)).expect("the row lies within the array");
+                continue;
+            }
+            for (&at, &value) in last.iter().zip(values) {
                 index[D - 1] = at;
                 self.set(index, value);
             }
@@ -231,6 +239,10 @@ pub fn read_file<T: Float>(rank: usize, source: &mut dyn Read) -> Result<Boxed<T
     boxed_for_rank!(rank, D => Array::<T, D>::read_from_with_limit(&mut *source, usize::MAX))
 }
 
-pub fn read_variable<T: Float>(rank: usize, file: &mut Checkpoint, name: &str) -> Result<Boxed<T>> {
+pub fn read_variable<T: Float>(
+    rank: usize,
+    file: &mut Checkpoint<impl Read + Seek>,
+    name: &str,
+) -> Result<Boxed<T>> {
     boxed_for_rank!(rank, D => file.read_array::<T, D>(name))
 }

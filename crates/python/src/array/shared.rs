@@ -28,7 +28,7 @@ impl<T: Float> Shared<T> {
         self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Runs a job that codes at most `work` values. Only a brief one that need not wait keeps the GIL.
+    /// Runs a job that codes at most `work` values. A brief one keeps the GIL unless it waits.
     pub fn read<R: Send>(
         &self,
         py: Python<'_>,

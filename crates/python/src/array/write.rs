@@ -1,11 +1,14 @@
 //! Assignment and in-place arithmetic. Each holds the array's lock from start to end, so that other
 //! threads and Ctrl-C find it either not begun or done.
 
+use std::iter::zip;
+use std::ops::Range;
+
 use pyo3::Python;
 
 use super::shared::Shared;
 use crate::error::{Result, invalid};
-use crate::lattice::Lattice;
+use crate::lattice::{Lattice, has_long_runs};
 use crate::select::len_of;
 use crate::source::Source;
 use crate::threads::PARALLEL;
@@ -32,7 +35,7 @@ impl<T: Float> Operator<T> {
             ($assign:tt) => {
                 Self {
                     overwrites: name == "assign",
-                    with_row: |row, other| row.iter_mut().zip(other).for_each(|(x, &y)| *x $assign y),
+                    with_row: |row, other| zip(row, other).for_each(|(x, &y)| *x $assign y),
                     with_number: |row, y| row.iter_mut().for_each(|x| *x $assign y),
                 }
             };
@@ -48,10 +51,19 @@ impl<T: Float> Operator<T> {
     }
 }
 
+/// A small or thin box goes to the cache, so that writing plane by plane encodes each block once.
+/// But the cache would decode a whole line of blocks for each one of a long column.
+fn suits_cache(region: &[Range<usize>], shape: &[usize], work: usize) -> bool {
+    let is_thin = region.iter().any(|range| range.len() < 4) && work < 64 * PARALLEL;
+    let is_column = work > PARALLEL / 8 && !has_long_runs(region, shape);
+    (len_of(region) < PARALLEL || is_thin) && !is_column
+}
+
 /// Only assignment may have a lattice with gaps.
 pub fn write<T: Float>(
     py: Python<'_>,
     array: &Shared<T>,
+    shape: &[usize],
     lattice: &Lattice,
     source: &Source<'_, T>,
     operator: Operator<T>,
@@ -70,11 +82,7 @@ pub fn write<T: Float>(
             }
             return Ok(());
         };
-        // A small box may stay in the cache, so that writing plane by plane encodes a block once.
-        if overwrites
-            && (len_of(&whole) < PARALLEL
-                || whole.iter().any(|range| range.len() < 4) && work < 64 * PARALLEL)
-        {
+        if overwrites && suits_cache(&whole, shape, work) {
             return Ok(array.write_box(&whole, source.lend(&lattice.whole(), &mut scratch))?);
         }
         if let Some(number) = source.constant() {
