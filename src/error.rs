@@ -16,6 +16,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// Stored bytes would decode to more than the limit, which the caller can raise.
     TooLarge,
+    /// A GPU is missing, lacks something that is needed, or failed.
+    Device,
     /// Reading or writing failed, for this reason.
     Io(std::io::ErrorKind),
 }

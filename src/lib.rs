@@ -27,6 +27,8 @@ mod window;
 pub mod archive;
 pub mod axes;
 pub mod checkpoint;
+#[doc(hidden)]
+pub mod coded;
 pub mod file;
 pub mod lend;
 pub mod quality;

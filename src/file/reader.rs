@@ -16,7 +16,7 @@ use crate::element::{Element, Float, components, scalars_mut};
 use crate::error::{Error, Result, check_size, default_size_limit};
 use crate::shape::{Extent, Tile, check_length};
 use crate::store::record::Kind;
-use crate::store::{Segment, Segmenting};
+use crate::store::{Segment, Segmenting, Stored};
 
 /// The chunks that stay in memory, still compressed: about 4 MiB.
 const KEPT_CHUNKS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
@@ -174,6 +174,18 @@ impl<T: Element, R: Read + Seek> Reader<T, R> {
         Ok(group.iter().map(|segment| segment.block_bits(block)).sum())
     }
 
+    /// The blocks of one of the array's [pieces](super::pieces), to be decoded elsewhere.
+    #[doc(hidden)]
+    pub fn read_stored(&mut self, piece: &[Range<usize>]) -> Result<Stored<T::Scalar>> {
+        if self.header.components > 1 {
+            return Err(Error::invalid("the GPU codes scalars, not vector elements"));
+        }
+        let blocks = self.extent.blocks(&self.extent.tile(piece)?);
+        let fetched = self.fetch_blocks(&blocks)?;
+        let segment = |number| &fetched.group(&self.directory, number)[0];
+        Stored::collect(self.header.mode, self.extent.rank, blocks, segment)
+    }
+
     /// Reads and checks every chunk, without decoding.
     ///
     /// # Errors
@@ -191,18 +203,20 @@ impl<T: Element, R: Read + Seek> Reader<T, R> {
     /// Decodes a box of whole blocks.
     fn decode(&mut self, tile: &Tile<4>, out: &mut [T::Scalar]) -> Result<()> {
         for (run, blocks) in self.extent.geometry.block_runs(tile).enumerate() {
-            let [first, last] = [blocks.start, blocks.end - 1]
-                .map(|block| self.directory.chunk_of(self.segmenting.locate(block).0));
-            let fetched = (first..=last).map(|chunk| self.fetch(chunk));
-            let fetched: Vec<_> = fetched.collect::<Result<_>>()?;
+            let fetched = self.fetch_blocks(&blocks)?;
             let directory = &self.directory;
-            let group = |number| {
-                let chunk = directory.chunk_of(number);
-                directory.group(chunk, &fetched[chunk - first], number)
-            };
+            let group = |number| fetched.group(directory, number);
             (self.segmenting).decode(&group, blocks.clone(), run * blocks.len(), tile, out);
         }
         Ok(())
+    }
+
+    fn fetch_blocks(&mut self, blocks: &Range<usize>) -> Result<Fetched<T::Scalar>> {
+        let [first, last] = [blocks.start, blocks.end - 1]
+            .map(|block| self.directory.chunk_of(self.segmenting.locate(block).0));
+        let chunks = (first..=last).map(|chunk| self.fetch(chunk));
+        let chunks = chunks.collect::<Result<_>>()?;
+        Ok(Fetched { first, chunks })
     }
 
     pub(super) fn fetch(&mut self, chunk: usize) -> Result<Arc<Vec<Segment<T::Scalar>>>> {
@@ -215,6 +229,20 @@ impl<T: Element, R: Read + Seek> Reader<T, R> {
             Some(path) => error.in_file(path),
             None => error,
         })
+    }
+}
+
+/// Consecutive chunks.
+struct Fetched<S> {
+    first: usize,
+    chunks: Vec<Arc<Vec<Segment<S>>>>,
+}
+
+impl<S: Float> Fetched<S> {
+    /// The segments with this number, one for each component.
+    fn group(&self, directory: &Directory, number: usize) -> &[Segment<S>] {
+        let chunk = directory.chunk_of(number);
+        directory.group(chunk, &self.chunks[chunk - self.first], number)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::element::{Element, scalars, scalars_mut};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::shape::{Progress, check_length};
-use crate::store::{Appender, Segment, Segmenting};
+use crate::store::{Appender, Coded, Segment, Segmenting};
 
 /// Writes a `.zfa` file slab by slab, in memory that depends only on the slab.
 ///
@@ -86,12 +86,26 @@ impl<T: Element, W: Write> Writer<T, W> {
         values: &[T],
         decoded: Option<&mut [T]>,
     ) -> Result<()> {
+        self.write_coded(region, None, values, decoded)
+    }
+
+    /// The same, with the bits of `coded` if it is given. They must be those of these values, which
+    /// have one component, in the file's mode.
+    #[doc(hidden)]
+    pub fn write_coded(
+        &mut self,
+        region: &[Range<usize>],
+        coded: Option<&Coded>,
+        values: &[T],
+        decoded: Option<&mut [T]>,
+    ) -> Result<()> {
         let (tile, blocks) = self.progress.piece(region, values.len())?;
         if let Some(decoded) = &decoded {
             check_length(region, values.len(), decoded.len())?;
         }
         self.advance(blocks.end, |appender| {
-            appender.append(blocks, &tile, scalars(values), decoded.map(scalars_mut))
+            let decoded = decoded.map(scalars_mut);
+            appender.append_coded(blocks, &tile, coded, scalars(values), decoded)
         })
     }
 

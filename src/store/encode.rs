@@ -138,7 +138,12 @@ impl<S: Float> Draft<S> {
     }
 
     fn encode_batch(&mut self, batch: &Batch<'_, S>) {
-        let mut flawed = self.append(batch);
+        let flawed = self.append(batch);
+        self.settle(batch, flawed);
+    }
+
+    /// Deals with the exceptions of a batch in the arena, whose coder refused the `flawed` places.
+    pub(super) fn settle(&mut self, batch: &Batch<'_, S>, mut flawed: Vec<usize>) {
         if let Some(missing) = batch.source.missing {
             let has_missing = |&place: &usize| batch.any(place, |value| value == missing);
             flawed.extend((0..batch.blocks.len()).filter(has_missing));

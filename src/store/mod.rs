@@ -7,6 +7,7 @@
 mod access;
 mod bits;
 mod bulk;
+mod coded;
 mod coding;
 mod draft;
 mod encode;
@@ -27,6 +28,7 @@ mod segment;
 mod serde;
 mod settings;
 mod shared;
+mod stored;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -39,12 +41,14 @@ use crate::shape::Tile;
 
 pub use access::{BULK_ADVANTAGE, ReadBlocks, WriteBlocks};
 pub use bulk::{TASK_LEN, is_worth_threads};
+pub use coded::{Assembler, BlockCoder, Coded, scatter};
 pub use coding::Purpose;
 pub use gate::{Behind, Gate};
 pub use listed::Batch;
 pub use segment::{Segment, segment_blocks};
 pub use settings::Settings;
 pub use shared::SharedStore;
+pub use stored::{Patch, Stored};
 pub use stream::{Appender, Segmenting};
 pub use trial::BlockError;
 

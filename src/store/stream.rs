@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::access::stretches;
 use super::bulk::{is_worth_threads, unload_run};
+use super::coded::Coded;
 use super::coding::{Coding, Purpose};
 use super::draft::Draft;
 use super::encode::Source;
@@ -94,6 +95,18 @@ impl<S: Float> Appender<S> {
         values: &[S],
         decoded: Option<&mut [S]>,
     ) -> Vec<Segment<S>> {
+        self.append_coded(blocks, tile, None, values, decoded)
+    }
+
+    /// The same, taking the bits of a single component from `coded` if it is given.
+    pub fn append_coded(
+        &mut self,
+        blocks: Range<usize>,
+        tile: &Tile<4>,
+        coded: Option<&Coded>,
+        values: &[S],
+        decoded: Option<&mut [S]>,
+    ) -> Vec<Segment<S>> {
         let (segmenting, coding) = (self.segmenting, Coding::new(self.mode));
         let (rank, components) = (segmenting.rank, segmenting.components);
         let shares: Vec<_> = stretches(rank, blocks.clone(), 0).collect();
@@ -102,6 +115,7 @@ impl<S: Float> Appender<S> {
         };
         let mut segments = std::mem::take(&mut self.unfinished);
         segments.resize(shares.len() * components, Segment::empty(coding));
+        let coded = coded.map(|coded| (coded, coded.starts(&shares)));
         let encode = |(place, segment): (usize, &mut Segment<S>)| {
             let (number, stretch): &(usize, Stretch) = &shares[place / components];
             let source = Source {
@@ -114,7 +128,12 @@ impl<S: Float> Appender<S> {
                 numbering: None,
             };
             segment.grow(rank, stretch.blocks.end, coding);
-            segment.encode(std::slice::from_ref(stretch), &source);
+            let Some((coded, starts)) = &coded else {
+                return segment.encode(std::slice::from_ref(stretch), &source);
+            };
+            let mut draft = Draft::open(segment, rank);
+            draft.take_coded(stretch, &source, coded, starts[place]);
+            draft.close(segment);
         };
         if is_worth_threads(values.len()) {
             segments.par_iter_mut().enumerate().for_each(encode);

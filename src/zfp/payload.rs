@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use zfarray_codec::{Blocks, BlocksMut, LINE, Params, Region, ZfpCoder};
+use zfarray_codec::{Blocks, BlocksMut, LINE, Params, Region, ZfpCoder, append_bits};
 
 use super::bits::Bits;
 use super::search::Search;
@@ -72,6 +72,15 @@ impl<T: Value> Payload<T> {
             rayon::current_num_threads()
         };
         (threads > 1).then(|| (blocks / (16 * threads)).max(least).next_multiple_of(LINE))
+    }
+
+    /// Appends fixed-rate blocks that were coded elsewhere.
+    pub fn adopt(&self, bytes: &[u8], blocks: usize, out: &mut Bits) -> Result<()> {
+        let bits = self.bits(blocks).0;
+        out.make_room(bits)?;
+        append_bits(bytes, bits, &mut out.bytes, out.length);
+        out.length += bits;
+        Ok(())
     }
 
     /// Appends the input's blocks to `out`.

@@ -12,8 +12,9 @@ use super::bits::Bits;
 use super::header::LONG_BITS;
 use super::payload::{Input, Payload};
 use super::{Decoder, Encoder, Header, Mode, Value};
-use crate::Result;
+use crate::coded::{Coded, Stored, fixed_rate};
 use crate::shape::{Progress, check_length};
+use crate::{Float, Result};
 
 fn region_of(piece: &[Range<usize>]) -> Region {
     Region::contiguous(&piece.iter().map(Range::len).collect::<Vec<_>>())
@@ -63,6 +64,19 @@ impl<T: Value, W: Write> Writer<T, W> {
         values: &[T],
         decoded: Option<&mut [T]>,
     ) -> Result<()> {
+        self.write_coded(piece, None, values, decoded)
+    }
+
+    /// The same, with the bits of `coded` if it is given. They must be those of these values, at the
+    /// stream's fixed rate.
+    #[doc(hidden)]
+    pub fn write_coded(
+        &mut self,
+        piece: &[Range<usize>],
+        coded: Option<&Coded>,
+        values: &[T],
+        decoded: Option<&mut [T]>,
+    ) -> Result<()> {
         let (_, blocks) = self.progress.piece(piece, values.len())?;
         if let Some(decoded) = &decoded {
             check_length(piece, values.len(), decoded.len())?;
@@ -73,9 +87,15 @@ impl<T: Value, W: Write> Writer<T, W> {
             region,
             origin: std::array::from_fn(|axis| piece.get(axis).map_or(0, |range| range.start)),
         };
-        let encoded = match decoded.map(|decoded| BlocksMut::new(decoded, region)) {
-            Some(decoded) => self.payload.round_trip(input, &mut self.pending, decoded),
-            None => self.payload.encode(input, &mut self.pending),
+        let (payload, out) = (&self.payload, &mut self.pending);
+        let decoded = decoded.map(|decoded| BlocksMut::new(decoded, region));
+        // Encoding a flawed piece again names the value that it was refused for.
+        let encoded = match (coded.filter(|coded| coded.flawed.is_empty()), decoded) {
+            (None, Some(decoded)) => payload.round_trip(input, out, decoded),
+            (None, None) => payload.encode(input, out),
+            (Some(coded), None) => payload.adopt(&coded.bytes, blocks.len(), out),
+            (Some(coded), Some(decoded)) => (payload.adopt(&coded.bytes, blocks.len(), out))
+                .and_then(|()| payload.decode(&out.bytes, first_bit, decoded).map(drop)),
         };
         encoded.inspect_err(|_| self.pending.length = first_bit)?;
         self.progress.blocks = blocks.end;
@@ -177,7 +197,31 @@ impl<R: Read> Reader<R> {
         let payload = self.decoder.payload::<T>(&self.header)?;
         let (_, blocks) = self.progress.piece(piece, values.len())?;
         let region = region_of(piece);
-        let most = payload.bits(region.blocks()).1;
+        self.fill(payload.bits(region.blocks()).1)?;
+        self.position =
+            payload.decode(&self.buffer, self.position, BlocksMut::new(values, region))?;
+        self.progress.blocks = blocks.end;
+        Ok(())
+    }
+
+    /// The blocks of the next piece of a fixed-rate stream, to be decoded elsewhere.
+    #[doc(hidden)]
+    pub fn read_stored<T: Float + Value>(&mut self, piece: &[Range<usize>]) -> Result<Stored<T>> {
+        let (mode, payload) = (
+            fixed_rate(&self.header)?,
+            self.decoder.payload::<T>(&self.header)?,
+        );
+        let (_, blocks) = self.progress.piece(piece, region_of(piece).span())?;
+        let bits = payload.bits(blocks.len()).0;
+        self.fill(bits)?;
+        payload.check_length(&self.buffer, self.position, blocks.len())?;
+        let bits = self.position..self.position + bits;
+        (self.position, self.progress.blocks) = (bits.end, blocks.end);
+        Stored::of_stream(mode, piece.len(), blocks.len(), &self.buffer, bits)
+    }
+
+    /// Buffers the next `most` bits, or all that are left.
+    fn fill(&mut self, most: usize) -> Result<()> {
         if self.buffer.len() < (self.position + most).div_ceil(8) {
             self.buffer.drain(..self.position / 8);
             self.dropped += self.position as u64 / 8;
@@ -189,9 +233,6 @@ impl<R: Read> Reader<R> {
                 .take(wanted as u64)
                 .read_to_end(&mut self.buffer)?;
         }
-        self.position =
-            payload.decode(&self.buffer, self.position, BlocksMut::new(values, region))?;
-        self.progress.blocks = blocks.end;
         Ok(())
     }
 }
