@@ -6,6 +6,7 @@ mod value;
 
 mod commands;
 mod field;
+mod gpu;
 mod packed;
 mod plain;
 mod progress;

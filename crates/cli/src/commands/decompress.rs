@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use crate::gpu::GpuOption;
 use crate::packed::{Limit, Packed, Unpacker};
 use crate::plain::{PlainFormat, write_plain};
 use crate::region::Selection;
@@ -26,6 +27,8 @@ pub struct Decompress {
     format: Option<PlainFormat>,
     #[command(flatten)]
     limit: Limit,
+    #[command(flatten)]
+    gpu: GpuOption,
     /// Show no progress
     #[arg(short, long)]
     quiet: bool,
@@ -60,6 +63,7 @@ impl Decompress {
         shape.extend((components > 1).then_some(components));
         with_type!(value_type, T => {
             let mut unpacker = Unpacker::<T>::new(packed)?;
+            unpacker.gpu = self.gpu.open()?;
             write_plain(&self.output, format, (value_type, &shape), (&coded, components), |output| {
                 unpacker.copy_to(&boxes, output)
             })

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use zfarray::{archive, file, zfp};
 
 use super::{Details, Packed};
+use crate::gpu::Gpu;
 use crate::plain::PlainOutput;
 use crate::progress;
 use crate::shape::{self, Region};
@@ -25,6 +26,8 @@ pub struct Unpacker<T: Value> {
     shape: Vec<usize>,
     components: usize,
     source: Source<T>,
+    /// Decodes the pieces, if it is set.
+    pub gpu: Option<Gpu>,
 }
 
 impl<T: Value> Unpacker<T> {
@@ -46,6 +49,7 @@ impl<T: Value> Unpacker<T> {
             name: packed.name,
             shape: packed.shape,
             components: packed.components,
+            gpu: None,
         })
     }
 
@@ -66,11 +70,22 @@ impl<T: Value> Unpacker<T> {
         values: &mut Vec<T>,
     ) -> Result<Region> {
         let held = match (&self.source, wanted) {
+            (Source::Zfa(_), Some(_)) if self.gpu.is_some() => piece.to_vec(),
             (Source::Zfa(_), Some(wanted)) => wanted,
             (Source::Zfa(_), None) => vec![0..0; piece.len()],
             (Source::Zfp(_) | Source::Archive(_), _) => piece.to_vec(),
         };
         values.resize(shape::len(&held) * self.components, T::zeroed());
+        if let (Some(gpu), false) = (&self.gpu, values.is_empty()) {
+            let blocks = match &mut self.source {
+                Source::Zfa(reader) => reader.read_stored(piece),
+                Source::Zfp(reader) => reader.read_stored(piece),
+                Source::Archive(_) => anyhow::bail!("{}: --gpu cannot read an archive", self.name),
+            };
+            let floats = bytemuck::cast_slice_mut(values);
+            let read = blocks.and_then(|blocks| gpu.decode_piece(piece, &blocks, floats));
+            return read.with_context(|| self.name.clone()).map(|()| held);
+        }
         let read = match &mut self.source {
             Source::Zfa(reader) => reader.read_into(&held, bytemuck::cast_slice_mut(values)),
             Source::Archive(reader) => reader.read::<T::Float>(bytemuck::cast_slice_mut(values)),

@@ -3,6 +3,7 @@
 mod archives;
 mod compress;
 mod failures;
+mod gpu;
 mod inputs;
 mod reading;
 mod zfp_tool;

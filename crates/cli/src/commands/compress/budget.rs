@@ -47,7 +47,7 @@ pub fn fit<T: Value>(input: &mut PlainInput, mut plan: Plan, bytes: u64) -> Resu
 
 fn size<T: Value>(input: &mut PlainInput, plan: Plan) -> Result<u64> {
     let mut counter = Counter::new(io::sink());
-    plan.encode::<T>(input, &mut counter, false)?;
+    plan.encode::<T>(input, None, &mut counter, false)?;
     Ok(counter.bytes)
 }
 

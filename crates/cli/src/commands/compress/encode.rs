@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use bytemuck::{cast_slice, cast_slice_mut};
 use zfarray::{ErrorKind, Mode, file, zfp};
 
+use crate::gpu::Gpu;
 use crate::packed::Format;
 use crate::plain::PlainInput;
 use crate::shape::PIECE_LEN;
@@ -48,15 +49,24 @@ impl Plan {
     pub fn encode<T: Value>(
         &self,
         input: &mut PlainInput,
+        gpu: Option<&Gpu>,
         sink: &mut (dyn Write + Send),
         measure: bool,
     ) -> Result<f64> {
         let explain = self.explainer(input);
+        let on_gpu = |piece: &[Range<usize>], values: &[T]| {
+            let encode =
+                |gpu: &Gpu| gpu.encode_piece::<T::Float>(piece, cast_slice(values), self.mode);
+            gpu.map(encode).transpose().map_err(&explain)
+        };
         if self.format == Format::Zfp {
             let writer = self.zfp_encoder().writer::<T, _>(sink, &input.shape);
             let mut writer = writer.map_err(&explain)?;
             let error = self.pass::<T>(input, measure, |piece, values, decoded| {
-                writer.write_piece(piece, values, decoded).map_err(&explain)
+                let coded = on_gpu(piece, values)?;
+                writer
+                    .write_coded(piece, coded.as_ref(), values, decoded)
+                    .map_err(&explain)
             })?;
             (writer.finish()?).write_all(&zfarray::axes::footer(&input.original_shape))?;
             return Ok(error);
@@ -71,7 +81,8 @@ impl Plan {
             done += values.len();
             let finer = self.finer.filter(|&(_, count)| done <= count);
             writer.set_mode(finer.map_or(self.mode, |finer| finer.0))?;
-            Ok(writer.write_piece(piece, cast_slice(values), decoded.map(cast_slice_mut))?)
+            let (coded, decoded) = (on_gpu(piece, values)?, decoded.map(cast_slice_mut));
+            Ok(writer.write_coded(piece, coded.as_ref(), cast_slice(values), decoded)?)
         })?;
         writer.finish()?;
         Ok(error)

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use zfarray::Mode;
 use zfarray::zfp::ValueType;
 
+use crate::gpu::GpuOption;
 use crate::packed::Format;
 use crate::plain::{PlainInput, RawOptions};
 use crate::shape::PIECE_LEN;
@@ -43,6 +44,8 @@ pub struct Compress {
     /// Print nothing, and skip measuring the error
     #[arg(short, long)]
     quiet: bool,
+    #[command(flatten)]
+    gpu: GpuOption,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -92,6 +95,7 @@ impl Compress {
         let format = self.format()?;
         let mut input = PlainInput::open(&self.input, &self.raw)?;
         let missing = self.check(&input, format).context(input.name.clone())?;
+        let gpu = self.gpu.open()?;
         let (mode, largest_error, bytes) = streams::write_output(&self.output, |output| {
             with_type!(input.value_type(), T => {
                 let mut sink = streams::Counter::new(BufWriter::with_capacity(1 << 20, output));
@@ -101,7 +105,9 @@ impl Compress {
                     (bound.to_string(), error)
                 } else {
                     let plan = self.plan::<T>(&mut input, format, missing)?;
-                    (plan.mode.to_string(), plan.encode::<T>(&mut input, &mut sink, !self.quiet)?)
+                    // A field without a range is kept exactly, by the CPU.
+                    let gpu = gpu.as_ref().filter(|_| plan.mode != Mode::Lossless);
+                    (plan.mode.to_string(), plan.encode::<T>(&mut input, gpu, &mut sink, !self.quiet)?)
                 };
                 sink.flush()?;
                 Ok((mode, error, sink.bytes))
@@ -146,6 +152,17 @@ impl Compress {
             format == Format::Archive || !target.needs_archive(),
             "only an archive keeps that bound; add --archive"
         );
+        if self.gpu.is_set() {
+            let has_tolerance = target.accuracy.or(target.relative).is_some();
+            ensure!(
+                target.rate.is_some() || has_tolerance && format == Format::Zfa,
+                "--gpu takes --rate, or --accuracy or --relative for a .zfa file"
+            );
+            ensure!(
+                is_float(value_type),
+                "--gpu takes f32 or f64, not {value_type}"
+            );
+        }
         if !is_float(value_type) {
             ensure!(
                 format == Format::Zfp,
