@@ -55,7 +55,8 @@ fn compile(source: String) -> [String; 2] {
         let text = CStr::from_bytes_until_nul(bytemuck::cast_slice(characters)).unwrap();
         text.to_string_lossy().into_owned()
     };
-    [text(&ptx.expect(&text(&log))), text(&log)]
+    let log = text(&log);
+    [text(&ptx.expect(&log)), log]
 }
 
 #[test]
