@@ -39,9 +39,15 @@ class exception : public std::runtime_error {
   zfarray_status status_;
 };
 
+namespace detail {
+[[noreturn]] ZFARRAY_COLD inline void fail(zfarray_status status) {
+  throw exception(zfarray_last_error(), status);
+}
+}  // namespace detail
+
 // Throws unless a call of the C API succeeded.
 inline void check(zfarray_status status) {
-  if (status != ZFARRAY_OK) throw exception(zfarray_last_error(), status);
+  if (status != ZFARRAY_OK) detail::fail(status);
 }
 
 // How much of each value an array keeps. A plain number is a rate.

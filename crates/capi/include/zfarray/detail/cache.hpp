@@ -6,14 +6,6 @@
 
 #include "box.hpp"
 
-// The usual convention lets a call overwrite every vector register, so even a rare one would keep a
-// loop's floats in memory.
-#if defined(__GNUC__) && defined(__x86_64__)
-#define ZFARRAY_KEEPS_FLOATS __attribute__((ms_abi))
-#else
-#define ZFARRAY_KEEPS_FLOATS
-#endif
-
 namespace zfarray {
 namespace detail {
 
@@ -39,7 +31,7 @@ class cache {
       const T* values = static_cast<const T*>(lines[number].values);
       if (ZFARRAY_LIKELY(values)) return values[in_line(at, along)];
     }
-    return fetch(handle_, at[0], at[1 % D], at[2 % D], at[3 % D]);
+    return miss<T>(zfarray_fetch, at);
   }
 
   // The reference is good until the next access.
@@ -47,12 +39,12 @@ class cache {
     const size_t along = along_strip(at), number = along / row_length;
     if (ZFARRAY_LIKELY(number < table_->count)) {
       zfarray_line& line = table_->lines[number];
-      if (ZFARRAY_LIKELY(line.written)) {
-        line.written |= uint64_t(1) << (along % row_length / 4);
+      const uint64_t block = uint64_t(1) << (along % row_length / 4);
+      // With no store here as a rule, the compiler need not load the tables' fields again.
+      if (ZFARRAY_LIKELY(line.written & block) || (line.written && (line.written |= block)))
         return static_cast<T*>(line.values)[in_line(at, along)];
-      }
     }
-    return *open(handle_, at[0], at[1 % D], at[2 % D], at[3 % D]);
+    return *static_cast<T*>(miss<void*>(zfarray_open, at));
   }
 
  private:
@@ -72,17 +64,30 @@ class cache {
     return row * row_length + along % row_length;
   }
 
-  // Indices come one by one, so that a hit need not put them in memory.
-  static ZFARRAY_COLD ZFARRAY_KEEPS_FLOATS T fetch(zfarray_array* handle, size_t x, size_t y,
-                                                   size_t z, size_t w) {
-    const size_t index[] = {w, z, y, x};
-    return ask<T>(zfarray_fetch, handle, index + (4 - D));
+  template <class Result>
+  struct reply {
+    Result result;
+    zfarray_status status;
+  };
+
+  // The call itself cannot throw, or the caller would have to keep its floats in memory at all
+  // times.
+  template <class Result, class Function>
+  ZFARRAY_INLINE Result miss(Function function, const point<D>& at) const {
+    const reply<Result> got =
+        call<Result>(function, handle_, at[0], at[1 % D], at[2 % D], at[3 % D]);
+    if (got.status != ZFARRAY_OK) fail(got.status);
+    return got.result;
   }
 
-  static ZFARRAY_COLD ZFARRAY_KEEPS_FLOATS T* open(zfarray_array* handle, size_t x, size_t y,
-                                                   size_t z, size_t w) {
+  // Indices come one by one, so that a hit need not put them in memory.
+  template <class Result, class Function>
+  static ZFARRAY_COLD reply<Result> call(Function function, zfarray_array* handle, size_t x,
+                                         size_t y, size_t z, size_t w) noexcept {
     const size_t index[] = {w, z, y, x};
-    return static_cast<T*>(ask<void*>(zfarray_open, handle, index + (4 - D)));
+    Result result = Result();
+    const zfarray_status status = function(handle, index + (4 - D), &result);
+    return {result, status};
   }
 
   const zfarray_line_table* table_;
