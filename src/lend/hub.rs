@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use crossbeam_utils::sync::ShardedLockWriteGuard;
@@ -18,6 +18,8 @@ pub(super) struct Hub<T: Float, const D: usize> {
     pub table: LineTable,
     /// The private handles that have written since their last flush.
     pub writers: AtomicUsize,
+    /// All private handles. It rises only under `state`'s lock. Without any, nobody is at the gate.
+    privates: AtomicUsize,
     state: Mutex<State<T, D>>,
     /// Made, under `state`'s lock, for the first private handle.
     gate: OnceLock<Arc<Gate<T, D>>>,
@@ -46,6 +48,7 @@ impl<T: Float, const D: usize> Hub<T, D> {
         Self {
             table: LineTable::new::<T, D>(),
             writers: AtomicUsize::new(0),
+            privates: AtomicUsize::new(0),
             state: Mutex::new(State {
                 array,
                 jumps: Jumps::default(),
@@ -59,7 +62,7 @@ impl<T: Float, const D: usize> Hub<T, D> {
     /// Leaves the lines where they are, since a thread may be reading them.
     fn enter_quietly<'h>(&'h self, state: MutexGuard<'h, State<T, D>>) -> Entered<'h, T, D> {
         Entered {
-            behind: self.gate.get().map(|gate| gate.shut()),
+            behind: (self.privates.load(Acquire) != 0).then(|| self.gate().shut()),
             state,
             table: &self.table,
         }
@@ -84,12 +87,18 @@ impl<T: Float, const D: usize> Hub<T, D> {
     pub fn prepare_to_share(&self) -> Option<usize> {
         let state = lock(&self.state);
         self.gate.get_or_init(|| Arc::new(Gate::new()));
+        self.privates.fetch_add(1, Relaxed);
         let mut entered = self.enter_quietly(state);
         let cached = &mut entered.array().cached;
         if cached.has_pending() {
             cached.flush();
         }
         cached.requested_budget()
+    }
+
+    /// Ends a private handle, which must not use the store again.
+    pub fn stop_sharing(&self) {
+        self.privates.fetch_sub(1, Release);
     }
 
     pub fn gate(&self) -> &Arc<Gate<T, D>> {
@@ -149,8 +158,8 @@ impl<T: Float, const D: usize> Drop for Entered<'_, T, D> {
             self.table.withdraw();
         }
         if let Some(behind) = &mut self.behind {
-            // SAFETY: the array is reached only through an `Entered`, which shuts the gate, and
-            // the private handles keep it alive.
+            // SAFETY: the array is reached only through an `Entered`, which shuts the gate if
+            // there are private handles, and those keep it alive.
             unsafe { behind.admit(self.state.array.cached.store_behind_lines()) };
         }
     }

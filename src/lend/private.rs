@@ -125,5 +125,6 @@ impl<T: Float, const D: usize> Drop for Private<T, D> {
     fn drop(&mut self) {
         // It fails only if the values that were written over no longer exist.
         let _ = self.flush();
+        self.hub.stop_sharing();
     }
 }
