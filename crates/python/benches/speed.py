@@ -330,9 +330,9 @@ SECTIONS: dict[str, Callable[[], Iterator[Case]]] = {
 
 
 def seconds(call: Call) -> float:
-    """The least time of one call, over batches that take 25 ms in all. A slow one runs once."""
+    """The least time of one call, over at least two batches and 25 ms."""
     best, spent, batch, batches = math.inf, 0.0, 1, 0
-    while spent < 0.025 or (batches < 3 and spent < 0.15):
+    while spent < 0.025 or batches < (3 if spent < 0.15 else 2):
         start = time.perf_counter()
         for _ in range(batch):
             call()
