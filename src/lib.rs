@@ -62,6 +62,7 @@ pub use zfarray_codec::Backend;
 #[doc = include_str!("../docs/vec-idioms.md")]
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/adaptive.md")]
+#[doc = include_str!("../docs/choosing-a-mode.md")]
 struct ArrayPages;
 
 #[cfg(doctest)]
@@ -77,4 +78,5 @@ struct ArchivePages;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/zfp-streams.md")]
+#[doc = include_str!("../docs/from-zfp.md")]
 struct FrontPages;
