@@ -126,20 +126,11 @@ impl Budget {
     /// Records that a miss decoded `run`, and doubles a default budget that is thrashing. Unless the
     /// array is small, it stops at half of it, beyond which compression has little point.
     pub fn note_miss(&self, run: Range<usize>) {
-        if self.dormant.load(Relaxed) != 0 {
-            self.grow(self.dormant.swap(0, Relaxed));
-        }
+        self.note_jump(&run);
         if self.requested.is_some() || self.holds_everything() {
             return;
         }
-        let lines = self.granted();
-        let history = self.history.get_or_init(|| History::new(self.total));
-        if self.total * self.line_bytes <= SMALL_ARRAY_BYTES
-            && history.jumped(&run) > 2 * self.total
-        {
-            history.jumped.store(0, Relaxed);
-            return self.grow(self.total.saturating_sub(lines));
-        }
+        let (lines, history) = (self.granted(), self.history());
         // A sweep over the whole array must be forgotten before it comes round again.
         if lines < self.total / 2 && history.is_thrashing(run, (2 * lines).min(self.total / 4)) {
             self.grow(lines.min(self.total / 2 - lines));
@@ -147,6 +138,24 @@ impl Budget {
         if history.repeats.load(Relaxed) > MOST_GUESTS {
             self.sees_reuse.store(true, Relaxed);
         }
+    }
+
+    /// The part of [`note_miss`](Self::note_miss) that also concerns reads by value: a small array
+    /// whose misses keep jumping about gets room for all its lines.
+    pub fn note_jump(&self, run: &Range<usize>) {
+        if self.dormant.load(Relaxed) != 0 {
+            self.grow(self.dormant.swap(0, Relaxed));
+        }
+        let may_grow =
+            self.requested.is_none() && self.total * self.line_bytes <= SMALL_ARRAY_BYTES;
+        if may_grow && !self.holds_everything() && self.history().jumped(run) > 2 * self.total {
+            self.history().jumped.store(0, Relaxed);
+            self.grow(self.total.saturating_sub(self.granted()));
+        }
+    }
+
+    fn history(&self) -> &History {
+        self.history.get_or_init(|| History::new(self.total))
     }
 
     /// Grows to the size of `other`, as far as the allowance goes.
@@ -212,7 +221,9 @@ impl History {
     fn jumped(&self, run: &Range<usize>) -> usize {
         let (mut newer, mut is_sweep) = ([run.start, run.end], false);
         for trail in &self.trails {
-            newer = [0, 1].map(|end| trail[end].swap(newer[end], Relaxed));
+            let older = [0, 1].map(|end| trail[end].load(Relaxed));
+            (0..2).for_each(|end| trail[end].store(newer[end], Relaxed));
+            newer = older;
             is_sweep |= run.start <= newer[1] && newer[0] <= run.end;
         }
         let jumped = match (self.jumped.load(Relaxed), is_sweep) {

@@ -115,9 +115,9 @@ impl Policy {
             if let Some((values, _)) = lines.on_heap(line) {
                 return values[offset];
             }
-        } else if self.budget.holds_everything()
-            && self.value_misses.fetch_add(1, Relaxed) > 16 * lines.count()
-        {
+        } else if !self.budget.holds_everything() {
+            self.budget.note_jump(&(line..line + 1));
+        } else if self.value_misses.fetch_add(1, Relaxed) > 16 * lines.count() {
             self.values_use_heap.store(true, Relaxed);
         }
         Recent::load_on_this_thread::<T, D>(self.version, line, offset, |slots, out| {

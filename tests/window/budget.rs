@@ -180,6 +180,19 @@ fn an_array_just_over_budget_is_held_whole_if_its_misses_jump_and_not_if_they_sw
     });
 }
 
+#[test]
+fn a_small_array_is_held_whole_if_reads_by_value_jump_and_not_if_they_sweep() {
+    passes_alone(|| {
+        let a = Array1::from_fn([200_000], Mode::Lossless, |[i]| i as f64).unwrap();
+        let read = |i: usize| assert_eq!(a.get(i % a.len()), Some((i % a.len()) as f64));
+        (0..8 * a.len()).step_by(4).for_each(read);
+        assert_eq!(a.memory().decoded(), 0);
+        (0..30_000).for_each(|i| read(i * 76_543));
+        // Up to 64 of its lines stay with the thread.
+        assert!(a.memory().decoded() >= 8 * (a.len() - 64 * 256));
+    });
+}
+
 /// Such lines are written back a segment at a time, with gaps where nothing was written.
 #[test]
 fn variable_length_lines_keep_their_writes_through_eviction_and_flush() {
