@@ -113,9 +113,7 @@ impl<const D: usize> Pieces<D> {
         let mut places = vec![0; self.counts.iter().product()];
         for &flat in indices {
             if flat >= len {
-                return Err(Error::invalid(format!(
-                    "index {flat} is out of bounds for an array of {len} elements"
-                )));
+                return Err(out_of_bounds(flat, len));
             }
             places[self.locate(flat).0] += 1;
         }
@@ -164,6 +162,31 @@ impl<const D: usize> Pieces<D> {
     }
 }
 
+#[cold]
+fn out_of_bounds(flat: usize, len: usize) -> Error {
+    Error::invalid(format!(
+        "index {flat} is out of bounds for an array of {len} elements"
+    ))
+}
+
+fn gather_plain<T: Element>(values: &[T], indices: &[usize]) -> Result<Vec<T>> {
+    let (mut gathered, len) = (
+        bytemuck::zeroed_vec(indices.len()),
+        share_len(indices.len()),
+    );
+    let shares = gathered.par_chunks_mut(len).zip(indices.par_chunks(len));
+    shares
+        .try_for_each(|(out, list)| {
+            for (out, &flat) in out.iter_mut().zip(list) {
+                *out = *values
+                    .get(flat)
+                    .ok_or_else(|| out_of_bounds(flat, values.len()))?;
+            }
+            Ok(())
+        })
+        .map(|()| gathered)
+}
+
 fn share_len(entries: usize) -> usize {
     entries
         .div_ceil(rayon::current_num_threads())
@@ -205,6 +228,10 @@ impl<T: Element, const D: usize> Array<T, D> {
     ///
     /// If an index is out of bounds.
     pub fn gather(&self, indices: &[usize]) -> Result<Vec<T>> {
+        // A plain copy then takes no more room than sorting would, and a third of the time.
+        if indices.len() >= self.len() {
+            return gather_plain(&self.to_vec(), indices);
+        }
         let pieces = Pieces::new(self.geometry());
         let lists = indices.par_chunks(share_len(indices.len()));
         let sorted = lists.clone().map(|list| pieces.sort(list, &[]));
