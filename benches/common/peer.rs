@@ -1,7 +1,7 @@
-//! zfp-rs, the peer for streams, set up to code one field into a buffer that it reuses.
+//! zfp-rs, the peer for streams, set up to code one field, with its header, into a buffer that it reuses.
 
 use zfarray::zfp::{Encoder, Mode, Value};
-use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpScalar};
+use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpHeaderMask, ZfpScalar};
 
 pub struct Peer<'a, T> {
     config: ZfpConfig,
@@ -38,11 +38,15 @@ impl<'a, T: Value + ZfpScalar> Peer<'a, T> {
     pub fn compress(&mut self) {
         self.stream.rewind();
         let source = ZfpField::new(self.values, self.sizes).unwrap();
+        self.stream
+            .write_header(&self.config, &source.metadata(), ZfpHeaderMask::FULL)
+            .unwrap();
         self.stream.compress(&self.config, &source).unwrap();
     }
 
     pub fn decompress(&mut self) {
         self.stream.rewind();
+        self.stream.read_header(ZfpHeaderMask::FULL).unwrap();
         let mut target = ZfpFieldMut::new(&mut self.decoded, self.sizes).unwrap();
         self.stream.decompress(&self.config, &mut target).unwrap();
     }
