@@ -9,8 +9,8 @@ use crate::inputs::{Input, scramble};
 use crate::streams::Codec;
 use crate::table::Table;
 
-/// Traversals stop after this many cells.
-const MOST_VISITS: usize = 1 << 18;
+/// The longest list of scattered indices.
+const LIST_LEN: usize = 1 << 18;
 
 pub fn survey<T: Float, const D: usize>(
     table: &mut Table,
@@ -130,71 +130,77 @@ fn writing<T: Float, const D: usize>(
     }
 }
 
-fn traversals<T: Float, const D: usize>(table: &mut Table, a: &Array<T, D>, codec: Codec) {
-    let (shape, len) = (a.shape(), a.len());
-    let index_of = |mut flat: usize, axes: [usize; D]| {
-        let mut index = [0; D];
-        for axis in axes {
-            (index[axis], flat) = (flat % shape[axis], flat / shape[axis]);
-        }
-        index
+#[derive(Clone, Copy)]
+enum Order {
+    Rows,
+    Reversed,
+    Columns,
+}
+
+/// Sums `visit` over every index.
+#[inline(always)]
+fn walk<const D: usize>(
+    shape: [usize; D],
+    order: Order,
+    mut visit: impl FnMut([usize; D]) -> usize,
+) -> usize {
+    let (inner, by_column) = if let Order::Columns = order {
+        (0, true)
+    } else {
+        (D - 1, false)
     };
-    let (by_row, by_column) = (from_fn(|step| D - 1 - step), from_fn(|step| step));
-    let visits = 0..len.min(MOST_VISITS);
-    let orders: [(_, Vec<_>); 3] = [
-        (
-            "in order",
-            visits.clone().map(|at| index_of(at, by_row)).collect(),
-        ),
-        (
-            "reversed",
-            visits
-                .clone()
-                .map(|at| index_of(len - 1 - at, by_row))
-                .collect(),
-        ),
-        (
-            "by column",
-            visits.clone().map(|at| index_of(at, by_column)).collect(),
-        ),
+    let (mut count, is_reversed) = (0, matches!(order, Order::Reversed));
+    for mut run in 0..shape.iter().product::<usize>() / shape[inner] {
+        let mut index = [0; D];
+        for axis in (1..D).map(|step| if by_column { step } else { D - 1 - step }) {
+            (index[axis], run) = (run % shape[axis], run / shape[axis]);
+        }
+        for at in 0..shape[inner] {
+            count += visit(from_fn(|axis| {
+                let at = if axis == inner { at } else { index[axis] };
+                if is_reversed {
+                    shape[axis] - 1 - at
+                } else {
+                    at
+                }
+            }));
+        }
+    }
+    count
+}
+
+fn traversals<T: Float, const D: usize>(table: &mut Table, a: &Array<T, D>, codec: Codec) {
+    let (shape, len, mut b) = (a.shape(), a.len(), a.clone());
+    let orders = [
+        ("in order", Order::Rows),
+        ("reversed", Order::Reversed),
+        ("by column", Order::Columns),
     ];
-    // Each run starts cold, or it would time the cache alone.
-    let mut b = a.clone();
-    for (order, indices) in &orders {
-        let mut add = |name, reference, work: &mut dyn FnMut(&mut Array<T, D>)| {
-            table.add(
-                &format!("{name} {order}"),
-                reference,
-                indices.len(),
-                &mut || {
-                    work(&mut b);
-                    b.flush();
-                },
-            );
+    for (order_name, order) in orders {
+        let mut add = |name, reference, work: &mut dyn FnMut(&mut Array<T, D>) -> usize| {
+            table.add(&format!("{name} {order_name}"), reference, len, &mut || {
+                keep(work(&mut b));
+                // Each run starts cold, or it would time the cache alone.
+                b.flush();
+            });
         };
         add("a[i]", codec.decode, &mut |b| {
-            keep(
-                indices
-                    .iter()
-                    .map(|&index| positive(b[index]))
-                    .sum::<usize>(),
-            )
+            walk(shape, order, |index| positive(b[index]))
         });
         add("get", codec.decode, &mut |b| {
-            keep(
-                indices
-                    .iter()
-                    .filter_map(|&index| b.get(index))
-                    .map(positive)
-                    .sum::<usize>(),
-            );
+            walk(shape, order, |index| b.get(index).map_or(0, positive))
         });
         add("a[i] = -a[i]", codec.decode + codec.encode, &mut |b| {
-            indices.iter().for_each(|&index| b[index] = -b[index]);
+            walk(shape, order, |index| {
+                b[index] = -b[index];
+                0
+            })
         });
     }
 
-    let scattered: Vec<_> = visits.map(|at| scramble(at) % len).collect();
+    let scattered: Vec<_> = (0..len.min(LIST_LEN))
+        .map(|at| scramble(at) % len)
+        .collect();
     let few = &scattered[..scattered.len().min(20_000)];
     // The reference for one scattered read is one block's share of a bulk decode.
     table.add(

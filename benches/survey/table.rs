@@ -10,7 +10,8 @@ use crate::inputs::Input;
 pub fn best_time<R>(count: usize, mut work: impl FnMut() -> R) -> f64 {
     let batch = 2000_usize.div_ceil(count);
     let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
-    while start.elapsed() < Duration::from_millis(if runs < 3 { 30 } else { 3 }) {
+    // A first run may be the first to touch its memory.
+    while start.elapsed() < Duration::from_millis([300, 300, 30, 3][runs.min(3)]) {
         let before = Instant::now();
         (0..batch).for_each(|_| drop(black_box(work())));
         (best, runs) = (best.min(before.elapsed()), runs + 1);
