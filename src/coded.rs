@@ -10,6 +10,7 @@ use std::ops::Range;
 use crate::array::Array;
 use crate::element::Float;
 use crate::error::{Error, Result};
+use crate::limits::zeroed;
 use crate::mode::Mode;
 use crate::shape::{Extent, Progress};
 use crate::store::{Assembler, ReadBlocks, Settings, Store, scatter};
@@ -67,7 +68,7 @@ impl<S: Float, const D: usize> Builder<S, D> {
     pub fn push_cells(&mut self, piece: &[Range<usize>], coded: &Coded, cells: &[S]) -> Result<()> {
         let tile = self.progress.extent.tile(piece)?;
         // Pages that no flawed block touches are never mapped.
-        let mut values = zfp::zeroed(if cells.is_empty() { 0 } else { tile.len() })?;
+        let mut values = zeroed(if cells.is_empty() { 0 } else { tile.len() })?;
         scatter(&tile, D, &coded.flawed, cells, &mut values);
         self.push(piece, coded, &values)
     }

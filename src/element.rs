@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::iter::Sum;
 
 use bytemuck::Pod;
+pub(crate) use zfarray_codec::Real;
 
 /// A value made of floats of one type: `f32`, `f64`, an array of elements, or your own struct.
 ///
@@ -33,67 +34,19 @@ pub trait Element: Pod + Send + Sync {
 }
 
 /// `f32` or `f64`.
-pub trait Float:
-    Element<Scalar = Self>
-    + zfarray_codec::Scalar
-    + num_traits::Float
-    + num_traits::NumAssign
-    + Default
-    + Display
-    + Sum
-    + sealed::Sealed
-{
-}
-
-pub(crate) mod sealed {
-    /// The conversions that the library needs of a float.
-    pub trait Sealed: Copy {
-        /// The bits that a non-zero zfp block spends before its first coefficient.
-        const HEADER_BITS: u32;
-        /// The bit pattern, which tells NaN payloads and the two zeros apart.
-        fn pattern(self) -> u64;
-        fn from_pattern(pattern: u64) -> Self;
-        fn widen(self) -> f64;
-        fn narrow(value: f64) -> Self;
-    }
-}
+pub trait Float: Element<Scalar = Self> + Real + Default + Display + Sum {}
 
 macro_rules! impl_float {
-    ($float:ty, $bits:ty, $header_bits:expr) => {
+    ($($float:ty),*) => {$(
         impl Element for $float {
             type Scalar = Self;
         }
 
         impl Float for $float {}
-
-        impl sealed::Sealed for $float {
-            const HEADER_BITS: u32 = $header_bits;
-
-            #[inline(always)]
-            fn pattern(self) -> u64 {
-                self.to_bits().into()
-            }
-
-            #[inline(always)]
-            fn from_pattern(pattern: u64) -> Self {
-                Self::from_bits(pattern as $bits)
-            }
-
-            #[inline(always)]
-            fn widen(self) -> f64 {
-                self.into()
-            }
-
-            #[inline(always)]
-            fn narrow(value: f64) -> Self {
-                value as Self
-            }
-        }
-    };
+    )*};
 }
 
-impl_float!(f32, u32, 9);
-impl_float!(f64, u64, 12);
+impl_float!(f32, f64);
 
 impl<E: Element, const N: usize> Element for [E; N] {
     type Scalar = E::Scalar;

@@ -65,17 +65,3 @@ impl From<std::io::Error> for Error {
         Self::new(ErrorKind::Io(error.kind()), error.to_string())
     }
 }
-
-/// The most bytes that `stored` bytes may decode to, unless the caller sets a limit: 1 GiB or 256
-/// times as many, whichever is more.
-pub fn default_size_limit(stored: usize) -> usize {
-    stored.saturating_mul(256).max(1 << 30)
-}
-
-pub(crate) fn check_size(decoded: u128, limit: usize) -> Result<()> {
-    if decoded <= limit as u128 {
-        return Ok(());
-    }
-    let message = format!("the data would decode to {decoded} bytes, over the limit of {limit}");
-    Err(Error::new(ErrorKind::TooLarge, message))
-}

@@ -13,11 +13,13 @@
 //! The manual is in the repository's `docs` directory.
 
 mod array;
+mod bits;
 mod cache;
 mod element;
 mod error;
 mod exponent;
 mod kernels;
+mod limits;
 mod mode;
 mod shape;
 mod store;
@@ -50,8 +52,9 @@ pub use array::{Array, Array1, Array2, Array3, Array4, ArrayBuilder};
 pub use array::{ArrayIndex, CollectArray, Reader, Region, Shape, Storage, View, ViewMut};
 pub use cache::{CacheStats, Memory};
 pub use element::{Element, Float};
-pub use error::{Error, ErrorKind, Result, default_size_limit};
+pub use error::{Error, ErrorKind, Result};
 pub use kernels::{Edge, Halo, Operands, Output, Stencil, StencilInputs, Zip};
+pub use limits::default_size_limit;
 pub use mode::{Mode, Rounding};
 pub use tuning::Norm;
 pub use zfarray_codec::Backend;

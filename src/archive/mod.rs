@@ -35,8 +35,9 @@ pub(crate) use header::type_of;
 pub(crate) use reader::read_all;
 
 use crate::element::Float;
-use crate::error::{Result, default_size_limit};
+use crate::error::Result;
 use crate::file::container::{ChunkReader, Format};
+use crate::limits::default_size_limit;
 
 const FORMAT: Format = Format {
     name: "archive",

@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::chunks::{Lease, read_bands, room};
 use super::{FORMAT, Header};
 use crate::element::Float;
-use crate::error::{Error, Result, check_size};
+use crate::error::{Error, Result};
 use crate::file::container::ChunkReader;
-use crate::zfp::zeroed;
+use crate::limits::{check_size, zeroed};
 
 /// Reads a header and all its values, unless they take more than `limit` bytes.
 pub fn read_all<T: Float>(

@@ -12,9 +12,10 @@ use super::directory::{Directory, Form, Variable, read_pointer};
 use crate::archive::{Header, for_each_band, read_all, read_bands};
 use crate::array::Array;
 use crate::element::{Element, Float};
-use crate::error::{Error, Result, default_size_limit};
+use crate::error::{Error, Result};
 use crate::file::container::{ChunkReader, PREAMBLE_BYTES};
 use crate::file::{self, read_array};
+use crate::limits::default_size_limit;
 use crate::store::WriteBlocks;
 
 /// An open checkpoint. Opening reads only the directories, and each variable is read alone.

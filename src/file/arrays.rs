@@ -9,7 +9,8 @@ use super::directory::{Directory, Packer};
 use super::{FORMAT, header, write_atomically};
 use crate::array::{Array, Settled};
 use crate::element::Element;
-use crate::error::{Result, check_size, default_size_limit};
+use crate::error::Result;
+use crate::limits::{check_size, default_size_limit};
 use crate::store::{ReadBlocks, Store};
 
 impl<T: Element, const D: usize> Array<T, D> {

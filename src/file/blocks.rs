@@ -6,8 +6,9 @@ use super::container::PREAMBLE_BYTES;
 use super::{Header, Reader, Writer, header};
 use crate::array::{Array, Region, Settled};
 use crate::element::Element;
-use crate::element::sealed::Sealed;
-use crate::error::{Error, Result, check_size};
+use crate::element::Real;
+use crate::error::{Error, Result};
+use crate::limits::check_size;
 use crate::shape::Geometry;
 use crate::store::{ReadBlocks, Settings, Store};
 
@@ -44,7 +45,7 @@ impl<T: Element, W: Write> Writer<T, W> {
             ..*Settled::new(model).store().settings()
         };
         let header = Header {
-            missing: settings.missing.map(Sealed::widen),
+            missing: settings.missing.map(Real::widen),
             ..Header::new::<T>(&shape, settings.mode)
         };
         let body = header::settings_body::<T, D>(&settings, &shape);

@@ -111,7 +111,7 @@ impl Header {
         fn body<T: Element, const D: usize>(header: &Header) -> Result<Vec<u8>> {
             let shape = std::array::from_fn(|axis| header.shape[axis]);
             let mut settings = Settings::<T::Scalar, D>::new(shape, header.mode)?;
-            settings.missing = header.missing.map(crate::element::sealed::Sealed::narrow);
+            settings.missing = header.missing.map(crate::element::Real::narrow);
             Ok(settings_body::<T, D>(&settings, &header.original_shape))
         }
         let extent = Extent::new(&self.shape)?;

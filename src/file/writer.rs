@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::container::ChunkWriter;
 use super::directory::Packer;
 use super::{FORMAT, Header, header};
-use crate::element::sealed::Sealed;
+use crate::element::Real;
 use crate::element::{Element, scalars, scalars_mut};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
@@ -52,7 +52,7 @@ impl<T: Element, W: Write> Writer<T, W> {
         Ok(Self {
             packer: Packer::new(&chunks),
             chunks,
-            appender: Appender::new(all, header.mode, header.missing.map(Sealed::narrow)),
+            appender: Appender::new(all, header.mode, header.missing.map(Real::narrow)),
             progress,
             is_broken: false,
         })

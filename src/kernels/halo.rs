@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::parts::Ghost;
 use crate::array::Array;
-use crate::element::sealed::Sealed;
+use crate::element::Real;
 use crate::element::{Element, scalars_mut};
 use crate::shape::{Geometry, Tile, indices};
 
@@ -265,7 +265,7 @@ impl<'a, T: Element, const D: usize> Ring<'a, T, D> {
             for mut row in face.rows() {
                 let target = self.offset(row);
                 if let Edge::Constant(value) = plan.edges[axis] {
-                    scalars_mut(&mut self.values[target..][..width]).fill(Sealed::narrow(value));
+                    scalars_mut(&mut self.values[target..][..width]).fill(Real::narrow(value));
                 } else {
                     row[axis] = source;
                     let start = self.offset(row);

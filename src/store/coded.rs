@@ -8,13 +8,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::access::stretches;
-use super::bits::BitWriter;
 use super::coding::{Coder, Coding, Purpose};
 use super::draft::Draft;
 use super::encode::{Batch, Source};
 use super::layout::{Layout, Stretch};
 use super::segment::Segment;
 use super::{Settings, Store};
+use crate::bits::BitWriter;
 use crate::element::Float;
 use crate::error::{Error, Result};
 use crate::mode::Mode;

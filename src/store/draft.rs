@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use zfarray_codec::Backend;
 
-use super::bits::{self, BitWriter};
 use super::coding::Coding;
 use super::exceptions::ExceptionDraft;
 use super::index::Index;
 use super::palette::{CodingDraft, Codings};
 use super::segment::Segment;
+use crate::bits::{self, BitWriter};
 use crate::element::Float;
 use crate::shape::block_len;
 

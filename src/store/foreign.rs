@@ -1,12 +1,12 @@
 //! Blocks to and from a plain run of zfp blocks, bit for bit.
 
-use zfarray_codec::{Params, append_bits};
+use zfarray_codec::Params;
 
 use super::Store;
-use super::bits::BitWriter;
 use super::coding::Coding;
 use super::draft::Draft;
 use super::segment::Segment;
+use crate::bits::BitWriter;
 use crate::element::Float;
 use crate::mode::Mode;
 
@@ -74,7 +74,7 @@ impl<S: Float, const D: usize> Store<S, D> {
         for segment in &self.segments {
             let (bits, times) = segment.repeats();
             for _ in 0..times {
-                append_bits(&segment.bytes, bits, out, at);
+                BitWriter::after(out, at).copy(&segment.bytes, 0, bits);
                 at += bits;
             }
         }

@@ -5,7 +5,7 @@
 //! segment's worth of copying, and growing or compacting never copies the array.
 
 mod access;
-mod bits;
+
 mod bulk;
 mod coded;
 mod coding;

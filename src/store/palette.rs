@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::bits::{self, BitWriter};
 use super::coding::{Coder, Coding};
 use super::record::{Reader, Writer, ensure};
+use crate::bits::{self, BitWriter};
 use crate::element::Float;
 use crate::error::Result;
 

@@ -219,7 +219,7 @@ impl Kind {
 
     pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
         ensure(
-            reader.number(1)? == VERSION.into(),
+            reader.number(1)? == u64::from(VERSION),
             "its format version is unknown",
         )?;
         match [reader.number(1)?, reader.number(1)?, reader.number(4)?].map(|n| n as usize) {

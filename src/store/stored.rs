@@ -5,11 +5,11 @@ use std::ops::Range;
 use zfarray_codec::GridCoder;
 
 use super::access::stretches;
-use super::bits::BitWriter;
 use super::coded::{BlockCoder, Coded};
 use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
 use super::palette::Codings;
 use super::segment::Segment;
+use crate::bits::BitWriter;
 use crate::element::Float;
 use crate::error::Result;
 use crate::mode::Mode;

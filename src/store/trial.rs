@@ -7,7 +7,7 @@ use super::coding::Purpose;
 use super::layout::{Layout, Stretch};
 use super::segment::{Segment, segment_blocks};
 use super::{Settings, Store, StoreMemory};
-use crate::element::sealed::Sealed;
+use crate::element::Real;
 use crate::element::{Element, components, scalars, scalars_mut};
 use crate::mode::Mode;
 use crate::shape::block_len;

@@ -8,7 +8,7 @@ use bitvec::prelude::*;
 use rayon::prelude::*;
 
 use crate::array::Array;
-use crate::element::sealed::Sealed;
+use crate::element::Real;
 use crate::element::{Element, components};
 use crate::error::{Error, Result};
 use crate::exponent::{FINEST, floor_log2, power_of_two};

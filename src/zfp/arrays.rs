@@ -2,12 +2,12 @@
 
 use zfarray_codec::{BlocksMut, Region};
 
-use super::bits::zeroed;
 use super::payload::Payload;
 use super::{Decoder, Encoder, Header, Mode, Value};
 use crate::array::Array;
 use crate::element::Float;
 use crate::error::{Error, Result};
+use crate::limits::zeroed;
 use crate::shape::{Extent, block_len};
 use crate::store::{Appender, ReadBlocks, Segment, Segmenting, Settings, Store};
 

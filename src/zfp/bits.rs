@@ -1,8 +1,8 @@
 //! The buffer of a stream that is being written.
 
-use zfarray_codec::append_bits;
-
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::bits::BitWriter;
+use crate::limits::zeroed;
 
 /// A stream being written. Its bytes are zero after the last bit.
 #[derive(Default)]
@@ -30,19 +30,9 @@ impl Bits {
         let pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
         self.make_room(pieces.iter().map(|piece| piece.length).sum())?;
         for piece in pieces {
-            append_bits(&piece.bytes, piece.length, &mut self.bytes, self.length);
+            BitWriter::after(&mut self.bytes, self.length).copy(&piece.bytes, 0, piece.length);
             self.length += piece.length;
         }
         Ok(())
     }
-}
-
-pub(crate) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(length).map_err(|()| {
-        let bytes = length as u128 * size_of::<T>() as u128;
-        Error::new(
-            ErrorKind::OutOfMemory,
-            format!("cannot allocate {bytes} bytes"),
-        )
-    })
 }

@@ -4,12 +4,12 @@ use std::io::Read;
 
 use zfarray_codec::{BlocksMut, Region};
 
-use super::bits::zeroed;
 use super::header::corrupt;
 use super::payload::Payload;
 use super::region::{check_rank, checked_region};
 use super::{Header, Reader, Value};
-use crate::error::{Error, Result, check_size, default_size_limit};
+use crate::error::{Error, Result};
+use crate::limits::{check_size, default_size_limit, zeroed};
 
 /// The options for reading a stream.
 #[derive(Clone, Debug, Default)]

@@ -36,8 +36,6 @@ pub use mode::Mode;
 pub use slabs::{Reader, Writer};
 pub use value::{Value, ValueType};
 
-pub(crate) use bits::zeroed;
-
 use crate::Result;
 
 /// Compresses row-major `values` of the given shape into a stream with a full header.

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use zfarray_codec::{Blocks, BlocksMut, LINE, Params, Region, ZfpCoder, append_bits};
+use zfarray_codec::{Blocks, BlocksMut, LINE, Params, Region, ZfpCoder};
 
 use super::bits::Bits;
 use super::search::Search;
 use super::{Mode, Value, refusal};
+use crate::bits::BitWriter;
 use crate::{Error, ErrorKind, Result};
 
 /// About 50 µs of work: less is not worth a thread.
@@ -78,7 +79,7 @@ impl<T: Value> Payload<T> {
     pub fn adopt(&self, bytes: &[u8], blocks: usize, out: &mut Bits) -> Result<()> {
         let bits = self.bits(blocks).0;
         out.make_room(bits)?;
-        append_bits(bytes, bits, &mut out.bytes, out.length);
+        BitWriter::after(&mut out.bytes, out.length).copy(bytes, 0, bits);
         out.length += bits;
         Ok(())
     }

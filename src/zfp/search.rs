@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use zfarray_codec::{Backend, LINE, ZfpCoder};
 
 use super::{Value, ValueType};
+use crate::bits::peek;
 
 /// Shorter stretches spend too much of their time on wrong guesses.
 const FEWEST_BLOCKS: usize = 48;
@@ -51,13 +52,6 @@ struct Lane<'a> {
     doubts: usize,
     /// The chain stops here, so that zeros after the stream cannot fill memory with starts.
     most_blocks: usize,
-}
-
-/// At least 57 bits from `position`. They are ones at the very end, where no run may be taken.
-#[inline]
-fn peek(bytes: &[u8], position: usize) -> u64 {
-    let word = bytes.get(position / 8..).and_then(<[u8]>::first_chunk);
-    word.map_or(u64::MAX, |word| u64::from_le_bytes(*word) >> (position % 8))
 }
 
 impl<T: Value> Search<T> {

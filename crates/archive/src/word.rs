@@ -2,15 +2,8 @@
 
 use bytemuck::Pod;
 use fearless_simd::{Simd, SimdBase, f32x16, f64x8};
-use num_traits::{AsPrimitive, NumAssign, PrimInt, WrappingAdd, WrappingSub};
-
-/// `f32` or `f64`.
-pub trait Float: Pod + num_traits::Float + NumAssign {
-    fn pattern(self) -> u64;
-    fn from_pattern(pattern: u64) -> Self;
-    fn widen(self) -> f64;
-    fn narrow(value: f64) -> Self;
-}
+use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingSub};
+pub use zfarray_codec::Real as Float;
 
 /// A signed integer lane, and the float of the same width.
 pub trait Word: Pod + PrimInt + WrappingAdd + WrappingSub + AsPrimitive<i64> {
@@ -29,28 +22,6 @@ pub trait Word: Pod + PrimInt + WrappingAdd + WrappingSub + AsPrimitive<i64> {
 
 macro_rules! impl_word {
     ($word:ty, $real:ty, $reals:ident) => {
-        impl Float for $real {
-            #[inline(always)]
-            fn pattern(self) -> u64 {
-                self.to_bits().into()
-            }
-
-            #[inline(always)]
-            fn from_pattern(pattern: u64) -> Self {
-                Self::from_bits(pattern as _)
-            }
-
-            #[inline(always)]
-            fn widen(self) -> f64 {
-                self.into()
-            }
-
-            #[inline(always)]
-            fn narrow(value: f64) -> Self {
-                value as Self
-            }
-        }
-
         impl Word for $word {
             type Real = $real;
             type Reals<S: Simd> = $reals<S>;

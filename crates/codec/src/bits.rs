@@ -86,17 +86,3 @@ impl<'a> BitWriter<'a> {
         }
     }
 }
-
-/// Writes the first `count` bits of `source` to `out` from `first_bit`, and keeps its other bits.
-///
-/// # Panics
-/// If either slice is too short.
-pub fn append_bits(source: &[u8], count: usize, out: &mut [u8], first_bit: usize) {
-    let mut writer = BitWriter::new(out, first_bit);
-    let mut words = [0; 64];
-    for (index, bytes) in source[..count.div_ceil(8)].chunks(512).enumerate() {
-        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        writer.put_words(&words, (count - 4096 * index).min(4096));
-    }
-    writer.finish();
-}

@@ -21,10 +21,9 @@ mod zfp;
 
 pub mod format;
 
-pub use bits::append_bits;
 pub use blocks::{Blocks, BlocksMut, Region, pad_block};
 pub use grid::{GridCoder, Rounding, scramble};
-pub use scalar::Scalar;
+pub use scalar::{Real, Scalar};
 pub use simd::Backend;
 pub use zfp::{Params, ZfpCoder};
 

@@ -10,7 +10,7 @@ mod runs;
 
 use std::ops::Range;
 
-use super::bits;
+use crate::bits;
 
 const GROUP_BLOCKS: usize = u32::BITS as usize;
 

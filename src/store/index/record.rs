@@ -3,8 +3,8 @@
 
 use super::runs::START_BITS;
 use super::{Form, GROUP_BLOCKS, Index};
+use crate::bits;
 use crate::error::Result;
-use crate::store::bits;
 use crate::store::record::{Reader, Writer, corrupt, ensure};
 
 const WORD: usize = size_of::<u32>();

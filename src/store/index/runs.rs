@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{GROUP_BLOCKS, Index};
-use crate::store::bits::{self, BitWriter};
+use crate::bits::{self, BitWriter};
 
 const HEADER_BYTES: usize = size_of::<u64>();
 /// Enough for the bits of a segment at the highest rate. The rest of a `u32` counts its blocks.

@@ -33,7 +33,7 @@ pub fn same(bytes: &[u8], first: usize, second: usize, len: usize) -> bool {
 /// The whole bytes that one `peek` delivers, in bits.
 const STEP: usize = 56;
 
-/// Fills a slice with bits from its start.
+/// Appends bits to a slice, and may clear the eight bytes after them.
 pub struct BitWriter<'a> {
     out: &'a mut [u8],
     written: usize,
@@ -43,11 +43,21 @@ pub struct BitWriter<'a> {
 
 impl<'a> BitWriter<'a> {
     pub fn new(out: &'a mut [u8]) -> Self {
+        Self::after(out, 0)
+    }
+
+    /// Keeps the first `len` bits.
+    #[inline]
+    pub fn after(out: &'a mut [u8], len: usize) -> Self {
+        let (written, pending_len) = (len / 8, len % 8);
+        let pending = out
+            .get(written)
+            .map_or(0, |&byte| u64::from(byte) & ((1 << pending_len) - 1));
         Self {
             out,
-            written: 0,
-            pending: 0,
-            pending_len: 0,
+            written,
+            pending,
+            pending_len,
         }
     }
 
