@@ -4,16 +4,15 @@
 //! Blocks travel in [pieces](crate::file::pieces). Where a call takes a piece's values beside its
 //! [`Coded`] blocks, it reads only those of the flawed blocks.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::array::Array;
+use crate::array::{Array, Settled};
 use crate::element::Float;
 use crate::error::{Error, Result};
 use crate::limits::zeroed;
 use crate::mode::Mode;
 use crate::shape::{Extent, Progress};
-use crate::store::{Assembler, ReadBlocks, Settings, Store, scatter};
+use crate::store::{Assembler, ReadBlocks, Settings, scatter};
 use crate::zfp;
 
 pub use crate::store::{BlockCoder, Coded, Patch, Stored};
@@ -85,7 +84,7 @@ impl<S: Float, const D: usize> Builder<S, D> {
 
 /// The blocks of an array, as they would be after a flush.
 pub struct Pieces<'a, S: Float, const D: usize> {
-    store: Cow<'a, Store<S, D>>,
+    settled: Settled<'a, S, D>,
     extent: Extent,
 }
 
@@ -97,7 +96,7 @@ impl<'a, S: Float, const D: usize> Pieces<'a, S, D> {
     pub fn new(array: &'a Array<S, D>) -> Result<Self> {
         Ok(Self {
             extent: Extent::new(&array.shape())?,
-            store: array.settled(),
+            settled: Settled::new(array),
         })
     }
 
@@ -107,7 +106,7 @@ impl<'a, S: Float, const D: usize> Pieces<'a, S, D> {
     /// If it is not within the array, or the array's mode has no [`BlockCoder`].
     pub fn get(&self, piece: &[Range<usize>]) -> Result<Stored<S>> {
         let blocks = self.extent.blocks(&self.extent.tile(piece)?);
-        let segment = |number| &self.store.group(number)[0];
-        Stored::collect(self.store.mode(), D, blocks, segment)
+        let segment = |number| &self.settled.group(number)[0];
+        Stored::collect(self.settled.store().mode(), D, blocks, segment)
     }
 }

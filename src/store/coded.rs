@@ -14,7 +14,6 @@ use super::encode::{Batch, Source};
 use super::layout::{Layout, Stretch};
 use super::segment::Segment;
 use super::{Settings, Store};
-use crate::bits::BitWriter;
 use crate::element::Float;
 use crate::error::{Error, Result};
 use crate::mode::Mode;
@@ -109,13 +108,7 @@ impl<S: Float> Draft<S> {
             BlockCoder::Grid { .. } => (lengths.iter_mut().zip(&coded.lengths[slots.clone()]))
                 .for_each(|(own, &length)| *own = length.into()),
         }
-        let bits = lengths.iter().sum::<u32>() as usize;
-        BitWriter::new(self.arena.room(bits)).copy(&coded.bytes, first_bit, bits);
-        let mut next = self.arena.commit(bits);
-        for (start, length) in self.starts[blocks.clone()].iter_mut().zip(lengths) {
-            *start = next;
-            next += *length;
-        }
+        self.take_bits(blocks.clone(), &coded.bytes, first_bit);
         let before = |slot| coded.flawed.partition_point(|&flawed| flawed < slot);
         let flawed = &coded.flawed[before(slots.start)..before(slots.end)];
         let batch = Batch {

@@ -109,6 +109,18 @@ impl<S: Float> Draft<S> {
         }
     }
 
+    /// Gives some blocks, whose lengths are set, the bits of `bytes` from `first_bit` on.
+    pub(super) fn take_bits(&mut self, blocks: Range<usize>, bytes: &[u8], first_bit: usize) {
+        let lengths = &self.lengths[blocks.clone()];
+        let bits = lengths.iter().sum::<u32>() as usize;
+        BitWriter::new(self.arena.room(bits)).copy(bytes, first_bit, bits);
+        let mut next = self.arena.commit(bits);
+        for (start, length) in self.starts[blocks].iter_mut().zip(lengths) {
+            *start = next;
+            next += length;
+        }
+    }
+
     fn copy_bits(&mut self, first: usize, from: &Segment<S>, blocks: Range<usize>) {
         if blocks.is_empty() {
             return;

@@ -24,14 +24,8 @@ impl<S: Float> Segment<S> {
         let mut segment = Self::empty(coding);
         segment.grow(rank, lengths.len(), coding);
         let mut draft = Draft::replace(&segment, rank);
-        let bits = lengths.iter().sum::<u32>() as usize;
-        BitWriter::new(draft.arena.room(bits)).copy(bytes, first_bit, bits);
-        let mut next = draft.arena.commit(bits);
-        for (start, length) in draft.starts.iter_mut().zip(lengths) {
-            *start = next;
-            next += length;
-        }
         draft.lengths.copy_from_slice(lengths);
+        draft.take_bits(0..lengths.len(), bytes, first_bit);
         draft.close(&mut segment);
         segment
     }

@@ -4,12 +4,12 @@ use zfarray_codec::{BlocksMut, Region};
 
 use super::payload::Payload;
 use super::{Decoder, Encoder, Header, Mode, Value};
-use crate::array::Array;
+use crate::array::{Array, ArrayBuilder};
 use crate::element::Float;
 use crate::error::{Error, Result};
 use crate::limits::zeroed;
 use crate::shape::{Extent, block_len};
-use crate::store::{Appender, ReadBlocks, Segment, Segmenting, Settings, Store};
+use crate::store::{ReadBlocks, Segment, Segmenting, Settings, Store};
 
 /// The values that are held decoded while blocks are coded again.
 const PIECE_LEN: usize = 1 << 19;
@@ -127,11 +127,10 @@ impl Decoder {
             next_bit: first_bit,
             extent: Extent::new(&shape)?,
         };
-        let segments = if settings.mode.zfp_params(D) == Some(header.mode.params(D)?) {
-            blocks.adopt(settings.mode)?
-        } else {
-            blocks.recode(settings.mode)?
-        };
+        if settings.mode.zfp_params(D) != Some(header.mode.params(D)?) {
+            return blocks.recode(ArrayBuilder::new(shape, settings.mode, None)?);
+        }
+        let segments = blocks.adopt(settings.mode)?;
         Ok(Array::from_store(Store::from_segments(settings, segments)))
     }
 }
@@ -187,16 +186,13 @@ impl<T: Float + Value> Blocks<'_, T> {
         (0..all.count()).map(adopt_segment).collect()
     }
 
-    fn recode(mut self, mode: crate::Mode) -> Result<Vec<Segment<T>>> {
-        let extent = self.extent;
-        let mut appender = Appender::new(Segmenting::new(&extent, 1), mode, None);
-        let (mut segments, mut values) = (Vec::new(), Vec::new());
+    fn recode<const D: usize>(mut self, mut builder: ArrayBuilder<T, D>) -> Result<Array<T, D>> {
+        let (extent, mut values) = (self.extent, Vec::new());
         for piece in extent.pieces(&extent.geometry.tile(), PIECE_LEN) {
             values.resize(piece.len(), T::zero());
-            self.decode(&piece.shape[4 - extent.rank..], &mut values)?;
-            let blocks = extent.blocks(&piece);
-            segments.extend(appender.append(blocks, &piece, &values, None));
+            self.decode(&piece.shape[4 - D..], &mut values)?;
+            builder.push(&extent.region(&piece), &values)?;
         }
-        Ok(segments)
+        builder.finish()
     }
 }
