@@ -7,7 +7,7 @@ use super::frame::check_len;
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::shape::{Tile, block_len, flatten, indices};
-use crate::store::{Batch, ReadBlocks};
+use crate::store::{ListBuffers, ReadBlocks};
 
 /// The cells that are decoded at once, which stay in the first-level cache.
 const LINE_LEN: usize = 4096;
@@ -48,10 +48,10 @@ impl<T: Element, const D: usize> Array<T, D> {
         let width = (LINE_LEN / block_len(D)).max(32).min(walk.blocks());
         let mut line_shape = [4; D];
         line_shape[D - 1] *= width;
-        let (line, mut batch) = (Tile::new([0; D], line_shape), Batch::default());
+        let (line, mut buffers) = (Tile::new([0; D], line_shape), ListBuffers::default());
         let (mut values, mut cells) = (vec![T::zeroed(); line.len()], Vec::new());
         walk.for_each_line(width, |blocks, runs| {
-            store.decode_listed(blocks, width, &mut batch, &mut values);
+            store.decode_listed(blocks, width, &mut buffers, &mut values);
             if self.cached.may_have_unstored() {
                 for (slot, &block) in blocks.iter().enumerate() {
                     let tile = Tile {

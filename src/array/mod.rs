@@ -17,6 +17,7 @@ mod reader;
 mod region;
 #[cfg(feature = "serde")]
 mod serde;
+mod settled;
 mod storage;
 mod transplant;
 mod view;
@@ -31,8 +32,8 @@ pub use index::ArrayIndex;
 pub use iter::{IndexedIter, IntoIter, Iter};
 pub use reader::Reader;
 pub use region::{Region, Shape};
+pub(crate) use settled::Settled;
 pub use storage::Storage;
-pub(crate) use transplant::Settled;
 pub use view::View;
 pub use view_mut::ViewMut;
 

@@ -1,9 +1,9 @@
 //! Copying regions between arrays without decoding them.
 
-use super::{Array, Region};
+use super::{Array, Region, Settled};
 use crate::element::Element;
 use crate::error::Result;
-use crate::store::{ReadBlocks, Segment, Store};
+use crate::store::{ReadBlocks, Store};
 
 impl<T: Element, const D: usize> Array<T, D> {
     /// A copy of a region of whole blocks, which keep their bits, modes and exceptions.
@@ -51,33 +51,5 @@ impl<T: Element, const D: usize> Array<T, D> {
         let (settled, from) = (Settled::new(blocks), blocks.geometry());
         let group = |number| Ok(settled.group(number));
         (self.store_mut()).transplant(origin, &from, &from.tile(), group)
-    }
-}
-
-/// An array's segments as they would be after a flush.
-pub(crate) struct Settled<'a, T: Element, const D: usize> {
-    stored: &'a Store<T, D>,
-    changed: Option<Store<T, D>>,
-}
-
-impl<'a, T: Element, const D: usize> Settled<'a, T, D> {
-    pub fn new(array: &'a Array<T, D>) -> Self {
-        Self {
-            stored: array.store(),
-            changed: (array.cached.has_pending()).then(|| array.cached.settled_excerpt()),
-        }
-    }
-
-    /// A store with the right settings, which may lack segments.
-    pub fn store(&self) -> &Store<T, D> {
-        self.changed.as_ref().unwrap_or(self.stored)
-    }
-
-    /// The segments with this number, one for each component.
-    pub fn group(&self, number: usize) -> &[Segment<T::Scalar>] {
-        match self.store().group(number) {
-            unchanged if unchanged[0].blocks() == 0 => self.stored.group(number),
-            own => own,
-        }
     }
 }

@@ -19,14 +19,14 @@ const SPARE_BYTES: usize = 64;
 
 /// The buffers that [`Store::decode_listed`] keeps from call to call.
 #[derive(Default)]
-pub struct Batch {
+pub struct ListBuffers {
     spans: Vec<Range<u32>>,
     bytes: Vec<u8>,
     starts: Vec<u32>,
     exponents: Vec<i16>,
 }
 
-impl Batch {
+impl ListBuffers {
     /// Finds the blocks' bits, and brings them into the processor's cache. Each is a miss or two,
     /// which overlap only in short loops such as these.
     #[inline(always)]
@@ -69,7 +69,13 @@ impl Batch {
 
 impl<T: Element, const D: usize> Store<T, D> {
     /// Decodes one to `width` blocks into the slots of one line that is `width` blocks wide.
-    pub fn decode_listed(&self, blocks: &[usize], width: usize, batch: &mut Batch, out: &mut [T]) {
+    pub fn decode_listed(
+        &self,
+        blocks: &[usize],
+        width: usize,
+        buffers: &mut ListBuffers,
+        out: &mut [T],
+    ) {
         if blocks
             .iter()
             .zip(blocks[0]..)
@@ -86,7 +92,7 @@ impl<T: Element, const D: usize> Store<T, D> {
             });
             Backend::current().run(
                 #[inline(always)]
-                || batch.locate(places.clone()),
+                || buffers.locate(places.clone()),
             );
             let mut coding = Coding::new(self.mode());
             let (mut coder, mut exponent, mut first) = (coding.coder(D), coding.exponent(), 0);
@@ -95,17 +101,19 @@ impl<T: Element, const D: usize> Store<T, D> {
                     coding = segment.codings.get(block);
                     exponent = coding.exponent();
                     if coding.coder(D) != coder {
-                        batch.decode(D, coder, layout.blocks_mut(out, first..slot));
+                        buffers.decode(D, coder, layout.blocks_mut(out, first..slot));
                         (coder, first) = (coding.coder(D), slot);
                     }
                 }
-                let Range { start, end } = batch.spans[slot];
-                batch.starts.push(8 * batch.bytes.len() as u32 + start % 8);
-                batch.exponents.push(exponent);
+                let Range { start, end } = buffers.spans[slot];
+                buffers
+                    .starts
+                    .push(8 * buffers.bytes.len() as u32 + start % 8);
+                buffers.exponents.push(exponent);
                 let bytes = start as usize / 8..end.div_ceil(8) as usize;
-                batch.bytes.extend_from_slice(&segment.bytes[bytes]);
+                buffers.bytes.extend_from_slice(&segment.bytes[bytes]);
             }
-            batch.decode(D, coder, layout.blocks_mut(out, first..blocks.len()));
+            buffers.decode(D, coder, layout.blocks_mut(out, first..blocks.len()));
             for (first_slot, (segment, block)) in places.enumerate() {
                 let blocks = block..block + 1;
                 segment.restore_exceptions(&Stretch { blocks, first_slot }, &layout, out);

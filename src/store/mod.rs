@@ -5,14 +5,13 @@
 //! segment's worth of copying, and growing or compacting never copies the array.
 
 mod access;
-
+mod appender;
 mod bulk;
 mod coded;
 mod coding;
 mod draft;
 mod encode;
 mod exceptions;
-mod foreign;
 mod gate;
 mod index;
 mod inpaint;
@@ -24,32 +23,34 @@ pub mod record;
 mod resize;
 mod runaway;
 mod segment;
+mod segmenting;
 #[cfg(feature = "serde")]
 mod serde;
 mod settings;
 mod shared;
 mod stored;
-mod stream;
 #[cfg(test)]
 mod tests;
 mod transplant;
 mod trial;
 mod tuning;
+mod zfp_bits;
 
 use crate::element::{Element, components};
 use crate::shape::Tile;
 
 pub use access::{BULK_ADVANTAGE, ReadBlocks, WriteBlocks};
+pub use appender::Appender;
 pub use bulk::{TASK_LEN, is_worth_threads};
 pub use coded::{Assembler, BlockCoder, Coded, scatter};
 pub use coding::Purpose;
 pub use gate::{Behind, Gate};
-pub use listed::Batch;
+pub use listed::ListBuffers;
 pub use segment::{Segment, segment_blocks};
+pub use segmenting::Segmenting;
 pub use settings::Settings;
 pub use shared::SharedStore;
 pub use stored::{Patch, Stored};
-pub use stream::{Appender, Segmenting};
 pub use trial::BlockError;
 
 #[derive(Clone)]
@@ -93,6 +94,11 @@ impl<T: Element, const D: usize> Store<T, D> {
     /// Gives back the room that growing or shrinking left in the list of segments.
     pub fn shrink_to_fit(&mut self) {
         self.segments.shrink_to_fit();
+    }
+
+    /// The segments with this number, one for each component.
+    pub fn group(&self, number: usize) -> &[Segment<T::Scalar>] {
+        &self.segments[number * components::<T>()..][..components::<T>()]
     }
 }
 

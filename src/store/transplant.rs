@@ -1,8 +1,9 @@
-//! Moving boxes of blocks between stores, with their bits, modes and exceptions.
+//! Moving blocks between stores, with their bits, modes and exceptions.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use super::access::stretches;
+use super::coding::Coding;
 use super::draft::Draft;
 use super::segment::Segment;
 use super::{ReadBlocks, Settings, Store};
@@ -80,8 +81,23 @@ impl<T: Element, const D: usize> Store<T, D> {
         }
     }
 
-    /// The segments with this number, one for each component.
-    pub fn group(&self, number: usize) -> &[Segment<T::Scalar>] {
-        &self.segments[number * components::<T>()..][..components::<T>()]
+    /// A copy of the segments that hold these blocks. The others are left empty, so only those
+    /// blocks may be read or written.
+    pub fn excerpt(&self, blocks: impl Iterator<Item = Range<usize>>) -> Self {
+        let (settings, empty) = (
+            self.settings,
+            Segment::empty(Coding::new(self.settings.mode)),
+        );
+        let mut segments = vec![empty; self.segments.len()];
+        for blocks in blocks {
+            let blocks = blocks.start..blocks.end.min(settings.geometry.block_count());
+            for (number, _) in stretches(D, blocks, 0) {
+                let group = number * components::<T>()..(number + 1) * components::<T>();
+                if segments[group.start].blocks() == 0 {
+                    segments[group.clone()].clone_from_slice(&self.segments[group]);
+                }
+            }
+        }
+        Self { settings, segments }
     }
 }

@@ -81,7 +81,7 @@ impl Encoder {
         if store.zfp_params() == Some(self.mode.params(D)?) {
             let mut stream = zeroed(self.padded_bytes(header.length + store.total_bits()))?;
             stream[..header.bytes.len()].copy_from_slice(&header.bytes);
-            store.copy_blocks(&mut stream, header.length);
+            store.write_bits(&mut stream, header.length);
             return Ok(stream);
         }
         let mut writer = self.writer(Vec::new(), &geometry.shape())?;

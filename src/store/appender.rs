@@ -1,72 +1,22 @@
-//! Segments apart from a store, on their way to or from a file.
+//! Segments that are filled in order, on their way to a file or a new store.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::access::stretches;
-use super::bulk::{is_worth_threads, unload_run};
+use super::bulk::is_worth_threads;
 use super::coded::Coded;
 use super::coding::{Coding, Purpose};
 use super::draft::Draft;
 use super::encode::Source;
-use super::layout::{Layout, Stretch};
+use super::layout::Stretch;
 use super::segment::{Segment, segment_blocks};
-use super::{Settings, Store};
+use super::{Segmenting, Settings, Store};
 use crate::element::{Element, Float, components};
 use crate::error::Result;
 use crate::mode::Mode;
-use crate::shape::{Extent, Tile};
-
-/// How the blocks of an array are shared among segments.
-#[derive(Clone, Copy, Debug)]
-pub struct Segmenting {
-    pub rank: usize,
-    pub blocks: usize,
-    pub components: usize,
-}
-
-impl Segmenting {
-    pub fn new(extent: &Extent, components: usize) -> Self {
-        Self {
-            rank: extent.rank,
-            blocks: extent.geometry.block_count(),
-            components,
-        }
-    }
-
-    /// The segments of each component.
-    pub fn count(&self) -> usize {
-        self.blocks.div_ceil(segment_blocks(self.rank))
-    }
-
-    pub fn blocks_in(&self, number: usize) -> usize {
-        (self.blocks - number * segment_blocks(self.rank)).min(segment_blocks(self.rank))
-    }
-
-    /// The number of a block's segment, and its place there.
-    pub fn locate(&self, block: usize) -> (usize, usize) {
-        let size = segment_blocks(self.rank);
-        (block / size, block % size)
-    }
-
-    fn layout(&self, tile: &Tile<4>) -> Layout {
-        Layout::of_tile(tile, self.components).with_rank(self.rank)
-    }
-
-    /// Decodes consecutive blocks into a box, from its block `first_slot` on. `group` gives the
-    /// segments with some number, one for each component.
-    pub fn decode<'a, S: Float>(
-        &self,
-        group: &(impl Fn(usize) -> &'a [Segment<S>] + Sync),
-        blocks: Range<usize>,
-        first_slot: usize,
-        tile: &Tile<4>,
-        out: &mut [S],
-    ) {
-        unload_run(group, blocks, first_slot, &self.layout(tile), out);
-    }
-}
+use crate::shape::Tile;
 
 /// Encodes an array piece by piece, and keeps only the segments that are not yet full.
 pub struct Appender<S> {
@@ -188,34 +138,6 @@ impl<S: Float> Appender<S> {
 }
 
 impl<T: Element, const D: usize> Store<T, D> {
-    pub fn segmenting(settings: &Settings<T::Scalar, D>) -> Segmenting {
-        Segmenting {
-            rank: D,
-            blocks: settings.geometry.block_count(),
-            components: components::<T>(),
-        }
-    }
-
-    /// A copy of the segments that hold these blocks. The others are left empty, so only those
-    /// blocks may be read or written.
-    pub fn excerpt(&self, blocks: impl Iterator<Item = Range<usize>>) -> Self {
-        let (settings, empty) = (
-            self.settings,
-            Segment::empty(Coding::new(self.settings.mode)),
-        );
-        let mut segments = vec![empty; self.segments.len()];
-        for blocks in blocks {
-            let blocks = blocks.start..blocks.end.min(settings.geometry.block_count());
-            for (number, _) in stretches(D, blocks, 0) {
-                let group = number * components::<T>()..(number + 1) * components::<T>();
-                if segments[group.start].blocks() == 0 {
-                    segments[group.clone()].clone_from_slice(&self.segments[group]);
-                }
-            }
-        }
-        Self { settings, segments }
-    }
-
     /// An empty list with room for the segments that `settings` call for, if memory can hold them.
     pub fn room_for_segments(settings: Settings<T::Scalar, D>) -> Result<Vec<Segment<T::Scalar>>> {
         Self::reserve(settings).map(|store| store.segments)

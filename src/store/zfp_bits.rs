@@ -64,7 +64,7 @@ impl<S: Float, const D: usize> Store<S, D> {
     }
 
     /// Writes them to `out` from bit `at` on.
-    pub fn copy_blocks(&self, out: &mut [u8], mut at: usize) {
+    pub fn write_bits(&self, out: &mut [u8], mut at: usize) {
         for segment in &self.segments {
             let (bits, times) = segment.repeats();
             for _ in 0..times {
