@@ -8,27 +8,13 @@ use std::ops::Range;
 
 use crate::array::{Array, Settled};
 use crate::element::Float;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::limits::zeroed;
 use crate::mode::Mode;
 use crate::shape::{Extent, Progress};
 use crate::store::{Assembler, ReadBlocks, Settings, scatter};
-use crate::zfp;
 
 pub use crate::store::{BlockCoder, Coded, Patch, Stored};
-
-/// The mode of arrays that hold the blocks of a fixed-rate stream.
-///
-/// # Errors
-/// If the stream has another mode.
-pub fn fixed_rate(header: &zfp::Header) -> Result<Mode> {
-    match header.mode {
-        zfp::Mode::Rate(rate) => Ok(Mode::Rate(rate)),
-        mode => Err(Error::invalid(format!(
-            "the GPU decodes zfp streams of a fixed rate, not {mode:?}"
-        ))),
-    }
-}
 
 /// Builds the array that [`Array::from_slice`] would.
 pub struct Builder<S, const D: usize> {

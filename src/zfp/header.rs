@@ -124,6 +124,17 @@ impl Header {
         Ok(self.to_bits()?.0)
     }
 
+    /// The mode of arrays that hold this stream's blocks, or an error unless their rate is fixed.
+    #[doc(hidden)]
+    pub fn fixed_rate(&self) -> Result<crate::Mode> {
+        match self.mode {
+            Mode::Rate(rate) => Ok(crate::Mode::Rate(rate)),
+            mode => Err(Error::invalid(format!(
+                "the GPU decodes zfp streams of a fixed rate, not {mode:?}"
+            ))),
+        }
+    }
+
     /// The header's bytes, and its length in bits.
     pub(crate) fn to_bits(&self) -> Result<(Vec<u8>, usize)> {
         let (rank, shape) = (self.shape.len(), &self.shape);

@@ -12,8 +12,8 @@ use super::bits::Bits;
 use super::header::LONG_BITS;
 use super::payload::{Input, Payload};
 use super::{Decoder, Encoder, Header, Mode, Value};
-use crate::coded::{Coded, Stored, fixed_rate};
 use crate::shape::{Progress, check_length};
+use crate::store::{Coded, Stored};
 use crate::{Float, Result};
 
 fn region_of(piece: &[Range<usize>]) -> Region {
@@ -208,7 +208,7 @@ impl<R: Read> Reader<R> {
     #[doc(hidden)]
     pub fn read_stored<T: Float + Value>(&mut self, piece: &[Range<usize>]) -> Result<Stored<T>> {
         let (mode, payload) = (
-            fixed_rate(&self.header)?,
+            self.header.fixed_rate()?,
             self.decoder.payload::<T>(&self.header)?,
         );
         let (_, blocks) = self.progress.piece(piece, region_of(piece).span())?;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use zfarray::coded::{Builder, Pieces, fixed_rate};
+use zfarray::coded::{Builder, Pieces};
 use zfarray::{Array, Float, Mode, Result, zfp};
 
 use crate::buffer::Buffer;
@@ -85,7 +85,7 @@ impl Gpu {
         &self,
         stream: &[u8],
     ) -> Result<DeviceArray<T, D>> {
-        let rate = fixed_rate(&zfp::Header::read(stream)?)?;
+        let rate = zfp::Header::read(stream)?.fixed_rate()?;
         self.adopt(zfp::Decoder::new().decompress_array(stream, Some(rate))?)
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use zfarray::coded::{Builder, Coded, Pieces, Stored, fixed_rate};
+use zfarray::coded::{Builder, Coded, Pieces, Stored};
 use zfarray::{Array, Float, Mode, Result, zfp};
 
 use crate::gpu::{Gpu, check_len};
@@ -81,7 +81,7 @@ impl Gpu {
         out: &mut [T],
     ) -> Result<()> {
         let mut reader = zfp::Decoder::new().reader(stream)?;
-        let (shape, mode) = (reader.header().shape.clone(), fixed_rate(reader.header())?);
+        let (shape, mode) = (reader.header().shape.clone(), reader.header().fixed_rate()?);
         self.decode_pieces(&shape, mode, out, |piece| reader.read_stored(piece))
     }
 
