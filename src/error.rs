@@ -39,7 +39,7 @@ impl Error {
         self.kind
     }
 
-    /// An error for the crates that build on this one.
+    /// An error of your own, for a closure or a trait that returns this library's [`Result`].
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
@@ -48,15 +48,23 @@ impl Error {
         }
     }
 
+    /// An error of kind [`InvalidArgument`](ErrorKind::InvalidArgument).
+    #[doc(hidden)]
     #[cold]
-    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
-    /// The same error, with the file's name in front.
+    /// The same error, with where it comes from in front.
+    #[doc(hidden)]
+    #[cold]
+    pub fn prefixed(self, source: impl std::fmt::Display) -> Self {
+        Self::new(self.kind, format!("{source}: {}", self.message))
+    }
+
     #[cold]
     pub(crate) fn in_file(self, path: &std::path::Path) -> Self {
-        Self::new(self.kind, format!("{}: {}", path.display(), self.message))
+        self.prefixed(path.display())
     }
 }
 

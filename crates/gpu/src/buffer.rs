@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use cubecl::server::Handle;
-use zfarray::{Float, Result};
+use zfarray::{Error, Float, Result};
 
-use crate::gpu::{Gpu, invalid};
+use crate::gpu::Gpu;
 
 /// Values in the device's memory, fewer than 2³². Use it only with the device that made it.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ impl Gpu {
         let size = size_of::<T>() as u64;
         let alignment = self.device.properties().memory.alignment.max(4 * size);
         if !bytes.is_multiple_of(size) || !offset.is_multiple_of(alignment) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "the handle has {bytes} bytes from offset {offset}, but needs a multiple of {size} \
                  from a multiple of {alignment}"
             )));
@@ -54,7 +54,7 @@ impl Gpu {
 
     fn buffer<T>(&self, len: usize, handle: impl FnOnce() -> Result<Handle>) -> Result<Buffer<T>> {
         if u32::try_from(len).is_err() {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "a device buffer holds fewer than 2^32 values, not {len}"
             )));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cubecl::prelude::{ComputeClient, Runtime};
 use zfarray::coded::BlockCoder;
-use zfarray::{Error, ErrorKind, Float, Mode, Result, file};
+use zfarray::{Error, Float, Mode, Result, file};
 
 use crate::device::{Device, unavailable};
 use crate::slab::Coder;
@@ -28,7 +28,8 @@ impl Gpu {
     /// The first CUDA device, or else the best Vulkan device.
     ///
     /// # Errors
-    /// Of kind [`Device`](ErrorKind::Device) if there is neither. The message says what each lacks.
+    /// Of kind [`Device`](zfarray::ErrorKind::Device) if there is neither. The message says what
+    /// each lacks.
     pub fn new() -> Result<Self> {
         Self::cuda(0).or_else(|cuda| {
             Self::vulkan().map_err(|vulkan| unavailable(format!("no GPU: {cuda}; {vulkan}")))
@@ -80,7 +81,9 @@ impl Gpu {
 
     pub(crate) fn coder<T: Float>(&self, mode: Mode, rank: usize) -> Result<Coder<'_>> {
         if !(1..=3).contains(&rank) {
-            return Err(invalid(format!("the GPU codes 1 to 3 axes, not {rank}")));
+            return Err(Error::invalid(format!(
+                "the GPU codes 1 to 3 axes, not {rank}"
+            )));
         }
         Coder::new::<T>(&self.device, BlockCoder::of::<T>(mode, rank)?, rank)
     }
@@ -97,16 +100,12 @@ impl fmt::Debug for Gpu {
     }
 }
 
-pub(crate) fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
-}
-
 pub(crate) fn check_len(shape: &[usize], len: usize) -> Result<()> {
     let needed = (shape.iter()).fold(1_usize, |len, &length| len.saturating_mul(length));
     if needed == len {
         return Ok(());
     }
-    Err(invalid(format!(
+    Err(Error::invalid(format!(
         "shape {shape:?} has {needed} values, not {len}"
     )))
 }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use cubecl::server::Handle;
 use zfarray::coded::{BlockCoder, Coded, Stored};
-use zfarray::{Float, Result};
+use zfarray::{Error, Float, Result};
 
 use crate::device::{Device, unavailable};
-use crate::gpu::invalid;
 use crate::kernels::{FIRST_RUN, Field, Kernel, MOST_THREADS, PATCH_CELLS, Spec};
 
 /// The most cubes that every runtime launches along one axis.
@@ -140,7 +139,7 @@ impl<'a> Coder<'a> {
             return Ok(());
         }
         let rank = self.spec.rank;
-        Err(invalid(format!(
+        Err(Error::invalid(format!(
             "a piece of shape {shape:?} is not a {rank}-D slab of 1 to {most} values"
         )))
     }

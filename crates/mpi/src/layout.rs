@@ -3,9 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use zfarray::Result;
-
-use crate::invalid;
+use zfarray::{Error, Result};
 
 /// The shape of a distributed array, and the number of ranks along each axis.
 ///
@@ -67,7 +65,7 @@ impl<const D: usize> Layout<D> {
         let best = combinations(&choices)
             .filter(uses_all)
             .min_by_key(blocks_with_halo);
-        let unfit = || invalid(format!("grid {:?} does not fit {ranks} ranks", self.grid));
+        let unfit = || Error::invalid(format!("grid {:?} does not fit {ranks} ranks", self.grid));
         Ok(Self::new(self.shape, best.ok_or_else(unfit)?))
     }
 

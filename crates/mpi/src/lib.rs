@@ -21,17 +21,6 @@ pub use mpi;
 pub use program::run;
 pub use transfer::{Broadcast, Receiving, Sending, Source, Target};
 
-use zfarray::{Error, ErrorKind};
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
-}
-
-/// The same error, with where it comes from in front.
-fn prefixed(prefix: impl std::fmt::Display, error: &Error) -> Error {
-    Error::new(error.kind(), format!("{prefix}: {error}"))
-}
-
 /// An element type in words that do not depend on how a program names it.
 fn describe_element<T: zfarray::Element>() -> String {
     let scalar = size_of::<T::Scalar>();

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
+use zfarray::Error;
 
-use crate::{Comm, invalid};
+use crate::Comm;
 
 /// How long a rank that has failed waits for the others to stop too.
 const GRACE: Duration = Duration::from_secs(2);
@@ -37,10 +38,11 @@ pub fn run<E: Display>(main: impl FnOnce(&Comm) -> Result<(), E>) -> ExitCode {
     let comm = Comm::new(&universe.world());
     let outcome = catch_unwind(AssertUnwindSafe(|| main(&comm)));
     let outcome = outcome.unwrap_or_else(|_| abort(&comm, "the program panicked"));
-    finish(&comm, outcome.err().map(|error| invalid(error.to_string())))
+    let failure = outcome.err().map(|error| Error::invalid(error.to_string()));
+    finish(&comm, failure)
 }
 
-fn finish(comm: &Comm, failure: Option<zfarray::Error>) -> ExitCode {
+fn finish(comm: &Comm, failure: Option<Error>) -> ExitCode {
     let start = Instant::now();
     // Each vote that meets another call makes that call fail.
     let verdict = loop {

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use zfarray::{Array, Element, Region, Result};
+use zfarray::{Array, Element, Error, Region, Result};
 
 use crate::comm::{Channel, Comm, MAX_TAG, Pace, Pipe};
-use crate::{describe_element, invalid, prefixed};
+use crate::describe_element;
 
 /// What to send: `&array`, or `(&array, region)` for a region of whole blocks.
 pub struct Source<'a, T: Element, const D: usize> {
@@ -67,7 +67,9 @@ impl<T: Element, const D: usize> Target<'_, T, D> {
     fn store(self, blocks: Array<T, D>) -> Result<()> {
         let (expected, shape) = (self.shape()?, blocks.shape());
         if shape != expected {
-            return Err(invalid(format!("it has shape {shape:?}, not {expected:?}")));
+            return Err(Error::invalid(format!(
+                "it has shape {shape:?}, not {expected:?}"
+            )));
         }
         match self.region {
             Some(region) => (self.array).paste_blocks(region.map(|range| range.start), &blocks)?,
@@ -200,7 +202,7 @@ impl Comm {
 fn tagged(tag: u16) -> Result<Channel> {
     match tag {
         ..=MAX_TAG => Ok(Channel::Tagged(tag)),
-        _ => Err(invalid(format!("tag {tag} is above {MAX_TAG}"))),
+        _ => Err(Error::invalid(format!("tag {tag} is above {MAX_TAG}"))),
     }
 }
 
@@ -254,7 +256,7 @@ impl Receiving {
 
     fn named<R>(&self, outcome: Result<R>) -> Result<R> {
         let from = self.from;
-        outcome.map_err(|error| prefixed(format_args!("the message from rank {from}"), &error))
+        outcome.map_err(|error| error.prefixed(format_args!("the message from rank {from}")))
     }
 }
 

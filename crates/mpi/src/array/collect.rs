@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use zfarray::file::{Reader, Writer, write_atomically};
-use zfarray::{Array, Element, Result};
+use zfarray::{Array, Element, Error, Result};
 
 use super::{DistributedArray, origin_of, relative, shape_of};
 use crate::comm::Pace;
-use crate::{Comm, Layout, invalid, prefixed};
+use crate::{Comm, Layout};
 
 /// The decoded bytes of the layers that the writing rank holds at a time, unless four are more.
 const SLAB_BYTES: usize = 32 << 20;
@@ -23,7 +23,7 @@ impl<T: Element, const D: usize> DistributedArray<T, D> {
         let array = array.filter(|_| comm.rank() == root);
         let shape = comm.check_rank(root).and_then(|_| match array {
             Some(array) => Ok(array.shape()),
-            None if comm.rank() == root => Err(invalid("the root has no array to scatter")),
+            None if comm.rank() == root => Err(Error::invalid("the root has no array to scatter")),
             None => Ok([0; D]),
         });
         let call = format!("a scatter of {D} axes from rank {root}");
@@ -124,7 +124,7 @@ impl<T: Element, const D: usize> DistributedArray<T, D> {
                 }
                 writer.finish().map(drop)
             };
-            write().map_err(|error| prefixed(path.display(), &error))
+            write().map_err(|error| error.prefixed(path.display()))
         }))
     }
 
@@ -146,7 +146,8 @@ impl<T: Element, const D: usize> DistributedArray<T, D> {
         let opened = Reader::<T>::open(path).and_then(|reader| {
             let shape = &reader.header().shape[..];
             let unfit = |_| format!("{}: shape {shape:?} does not have {D} axes", path.display());
-            Ok((shape.try_into().map_err(unfit).map_err(invalid)?, reader))
+            let shape = shape.try_into().map_err(unfit).map_err(Error::invalid)?;
+            Ok((shape, reader))
         });
         let (shape, mut reader) = comm.agree("loading", opened)?;
         // Blocks stay compressed, so memory follows the file's length and not its shape.

@@ -8,11 +8,11 @@ use std::array::from_fn;
 use std::ops::{Index, IndexMut, Range};
 
 use zfarray::distributed::{Ghost, Part, Place};
-use zfarray::{Array, Edge, Element, Mode, Output, Result};
+use zfarray::{Array, Edge, Element, Error, Mode, Output, Result};
 
 pub use halo::Neighbourhood;
 
-use crate::{Comm, Layout, describe_element, invalid};
+use crate::{Comm, Layout, describe_element};
 
 /// A compressed array that is cut into boxes of whole blocks, one for each rank.
 ///
@@ -174,7 +174,7 @@ impl<T: Element, const D: usize> DistributedArray<T, D> {
         let (shape, expected) = (self.local.shape(), shape_of(&self.region));
         let outcome = match shape == expected {
             true => outcome,
-            false => Err(invalid(format!(
+            false => Err(Error::invalid(format!(
                 "the local part has been given shape {shape:?}, not {expected:?}"
             ))),
         };

@@ -1,10 +1,9 @@
 //! Reductions over all ranks. Each rank's result is merged in `f64`, in the order of the ranks.
 
 use num_traits::NumCast;
-use zfarray::{Float, Result};
+use zfarray::{Error, Float, Result};
 
 use super::DistributedArray;
-use crate::invalid;
 
 /// These are collective, and fail if a rank makes another call. Every rank gets the same bits.
 /// Extremes are exact, while the rounding of sums depends on the layout.
@@ -41,7 +40,7 @@ impl<T: Float, const D: usize> DistributedArray<T, D> {
         let layouts = [self.layout, other.layout];
         let own = match layouts[0] == layouts[1] {
             true => self.local.dot(&other.local),
-            false => Err(invalid(format!("the layouts differ: {layouts:?}"))),
+            false => Err(Error::invalid(format!("the layouts differ: {layouts:?}"))),
         };
         self.merge("a dot product", own, |a, b| a + b)
     }

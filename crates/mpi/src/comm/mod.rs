@@ -21,8 +21,6 @@ pub(crate) use stream::Channel;
 use stream::Stream;
 use vote::Vote;
 
-use crate::invalid;
-
 /// The highest tag that every MPI must support.
 pub(crate) const MAX_TAG: u16 = 32767;
 
@@ -134,7 +132,7 @@ impl Comm {
 
     pub(crate) fn check_rank(&self, rank: usize) -> Result<usize> {
         let (size, exists) = (self.size(), rank < self.size());
-        let missing = || invalid(format!("there is no rank {rank} among {size}"));
+        let missing = || Error::invalid(format!("there is no rank {rank} among {size}"));
         exists.then_some(rank).ok_or_else(missing)
     }
 

@@ -13,7 +13,6 @@ use mpi::traits::Communicator;
 use zfarray::{Error, ErrorKind, Result};
 
 use super::request::InFlight;
-use crate::{invalid, prefixed};
 
 /// Longer texts are cut, though a call's key covers all of it.
 const TEXT_WORDS: usize = 96;
@@ -95,8 +94,8 @@ impl Vote {
 impl Verdict {
     pub fn into_result(self) -> Result<()> {
         match (self.failure, self.conflict) {
-            (Some((rank, error)), _) => Err(prefixed(format_args!("rank {rank}"), &error)),
-            (None, Some([one, other])) => Err(invalid(format!(
+            (Some((rank, error)), _) => Err(error.prefixed(format_args!("rank {rank}"))),
+            (None, Some([one, other])) => Err(Error::invalid(format!(
                 "the ranks disagree: one is at {one}, and another at {other}"
             ))),
             (None, None) => Ok(()),
