@@ -18,7 +18,7 @@ use super::request::InFlight;
 const TEXT_WORDS: usize = 96;
 
 /// The kinds that survive the way to another rank. Others arrive as the first.
-const KINDS: [ErrorKind; 10] = [
+const KINDS: [ErrorKind; 11] = [
     ErrorKind::Io(io::ErrorKind::Other),
     ErrorKind::Io(io::ErrorKind::NotFound),
     ErrorKind::Io(io::ErrorKind::PermissionDenied),
@@ -29,6 +29,7 @@ const KINDS: [ErrorKind; 10] = [
     ErrorKind::Corrupt,
     ErrorKind::OutOfMemory,
     ErrorKind::TooLarge,
+    ErrorKind::Device,
 ];
 
 pub fn error_to_bytes(error: &Error) -> Vec<u8> {
@@ -99,6 +100,25 @@ impl Verdict {
                 "the ranks disagree: one is at {one}, and another at {other}"
             ))),
             (None, None) => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_keep_their_kind_between_ranks() {
+        let unlisted = ErrorKind::Io(io::ErrorKind::TimedOut);
+        for (sent, received) in [
+            (ErrorKind::Device, ErrorKind::Device),
+            (ErrorKind::Corrupt, ErrorKind::Corrupt),
+            (unlisted, ErrorKind::Io(io::ErrorKind::Other)),
+        ] {
+            let (_, bytes) = unkeyed(keyed(1, &error_to_bytes(&Error::new(sent, "why"))));
+            let error = error_from_bytes(&bytes);
+            assert_eq!((error.kind(), &error.to_string()[..]), (received, "why"));
         }
     }
 }
