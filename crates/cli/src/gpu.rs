@@ -20,7 +20,14 @@ impl GpuOption {
     }
 
     pub fn open(self) -> Result<Option<Gpu>> {
-        Ok(self.gpu.then(Gpu::new).transpose()?)
+        let gpu = self.gpu.then(Gpu::new).transpose()?;
+        if let Some(name) = gpu.as_ref().filter(|gpu| gpu.is_software()).map(Gpu::name) {
+            eprintln!(
+                "zfarray: warning: no GPU was found, and the software driver {name} is slower \
+                 than leaving out --gpu"
+            );
+        }
+        Ok(gpu)
     }
 }
 
@@ -38,6 +45,14 @@ mod absent {
         pub fn new() -> Result<Self> {
             let message = "--gpu needs a build with the feature: cargo install --features gpu";
             Err(Error::new(ErrorKind::Device, message))
+        }
+
+        pub fn name(&self) -> &str {
+            match *self {}
+        }
+
+        pub fn is_software(&self) -> bool {
+            match *self {}
         }
 
         pub fn encode_piece<T>(&self, _: &[Range<usize>], _: &[T], _: Mode) -> Result<Coded> {

@@ -111,6 +111,7 @@ fn guarded<T>(call: impl FnOnce() -> T) -> Result<T> {
 pub struct Device {
     client: Box<dyn Client>,
     pub name: String,
+    pub is_software: bool,
 }
 
 impl Device {
@@ -123,8 +124,11 @@ impl Device {
                 "{name} has no 64-bit integers, without which it cannot give the CPU's bytes"
             )));
         }
-        let client = Box::new(client);
-        Ok(Self { client, name })
+        Ok(Self {
+            client: Box::new(client),
+            name,
+            is_software: false,
+        })
     }
 
     #[allow(unsafe_code)]
@@ -168,11 +172,12 @@ impl Device {
         });
         let adapter = block_on(request)
             .map_err(|_| unavailable("Vulkan is not available: no driver has a device"))?;
-        let name = format!("{} (Vulkan)", adapter.get_info().name);
-        Self::new(
-            guarded(|| WgpuRuntime::client(&WgpuDevice::DefaultDevice))?,
-            name,
-        )
+        let info = adapter.get_info();
+        let client = guarded(|| WgpuRuntime::client(&WgpuDevice::DefaultDevice))?;
+        Ok(Self {
+            is_software: info.device_type == wgpu::DeviceType::Cpu,
+            ..Self::new(client, format!("{} (Vulkan)", info.name))?
+        })
     }
 
     pub fn properties(&self) -> &DeviceProperties {

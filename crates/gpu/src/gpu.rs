@@ -25,7 +25,8 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// The first CUDA device, or else the best Vulkan device.
+    /// The first CUDA device, or else the best Vulkan device, which may be a
+    /// [software driver](Self::is_software).
     ///
     /// # Errors
     /// Of kind [`Device`](zfarray::ErrorKind::Device) if there is neither. The message says what
@@ -71,6 +72,12 @@ impl Gpu {
     /// The device and its interface, for messages.
     pub fn name(&self) -> &str {
         &self.device.name
+    }
+
+    /// Whether Vulkan gave a driver that runs on the CPU. Its results are the same, but `zfarray`'s
+    /// own coders are much faster. This is false for [a client's device](Self::from_client).
+    pub fn is_software(&self) -> bool {
+        self.device.is_software
     }
 
     /// Sets the most bytes of values that are coded at once: by default 256 MiB, or a quarter of the

@@ -72,6 +72,24 @@ fn what_it_cannot_code_is_refused() {
     }
 }
 
+#[cfg(feature = "gpu")]
+#[test]
+fn a_software_driver_is_named_in_a_warning() {
+    let gpu = zfarray_gpu::Gpu::new().unwrap();
+    assert!(gpu.is_software() || !gpu.name().contains("llvmpipe"));
+    let (desk, _) = Desk::with_field(&[9]);
+    for line in [
+        "compress in.npy out.zfa --rate 8 --gpu",
+        "decompress out.zfa out.npy --gpu",
+    ] {
+        let output = desk.spawn(line, &[]);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{message}");
+        let warning = format!("software driver {}", gpu.name());
+        assert_eq!(message.contains(&warning), gpu.is_software(), "{message}");
+    }
+}
+
 #[cfg(all(feature = "gpu", target_os = "linux"))]
 #[test]
 fn a_machine_without_a_device_gets_an_error() {
