@@ -1,10 +1,14 @@
 //! `zfarray::zfp` against zfp-rs, and on the inputs that zfp gets wrong.
 
+mod common;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use zfarray::ErrorKind;
 use zfarray::zfp::{self, Decoder, Encoder, Header, Mode, Padding, Value, ValueType};
 use zfp_rs::{ZfpBitStream, ZfpConfig, ZfpField, ZfpFieldMut, ZfpHeaderMask, ZfpScalar};
+
+use common::same_bits;
 
 trait Sample: Value + ZfpScalar + Default + PartialEq + num_traits::NumCast {}
 impl<T: Value + ZfpScalar + Default + PartialEq + num_traits::NumCast> Sample for T {}
@@ -82,10 +86,6 @@ fn peer<T: Sample>(values: &[T], shape: &[usize], mode: Mode) -> (Vec<u8>, Vec<T
         .decompress(&config, &mut ZfpFieldMut::new(&mut decoded, sizes).unwrap())
         .unwrap();
     (bytes, decoded)
-}
-
-fn same_bits<T: Sample>(a: &[T], b: &[T]) -> bool {
-    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
 }
 
 fn check_against_peer<T: Sample>(shape: &[usize], mode: Mode, seed: u64) {

@@ -2,6 +2,8 @@
 
 mod bounds;
 mod checkpoints;
+#[path = "../common/mod.rs"]
+mod common;
 mod damage;
 #[path = "../../benches/common/fields.rs"]
 mod fields;
@@ -11,6 +13,8 @@ mod streaming;
 
 use zfarray::Float;
 use zfarray::archive::{self, Bound};
+
+use common::same_bits;
 
 /// A seeded generator of numbers from -1 to 1.
 fn noise(mut state: u64) -> impl FnMut() -> f64 {
@@ -24,10 +28,6 @@ fn noise(mut state: u64) -> impl FnMut() -> f64 {
 
 fn wide<T: Float>(value: T) -> f64 {
     value.to_f64().unwrap()
-}
-
-fn same_bits<T: Float>(a: &[T], b: &[T]) -> bool {
-    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
 }
 
 /// The decoded values, and the bits that each took.

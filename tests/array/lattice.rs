@@ -4,6 +4,8 @@ use std::array::from_fn;
 
 use zfarray::{Array, Array1, ArrayBuilder, Mode, file};
 
+use crate::same_bits;
+
 const MODES: [Mode; 4] = [
     Mode::Rate(9.3),
     Mode::Accuracy(1e-3),
@@ -17,10 +19,6 @@ fn waves(len: usize) -> Vec<[f32; 2]> {
         _ => [(0.1 * at as f32).sin(), (at % 7) as f32],
     };
     (0..len).map(cell).collect()
-}
-
-fn bits(values: &[[f32; 2]]) -> &[u32] {
-    bytemuck::cast_slice(values)
 }
 
 fn check_lattices<const D: usize>(shape: [usize; D]) {
@@ -42,7 +40,7 @@ fn check_lattices<const D: usize>(shape: [usize; D]) {
                 for (at, list) in index.iter_mut().zip(&lists).rev() {
                     (*at, entry) = (list[entry % list.len()], entry / list.len());
                 }
-                assert_eq!(bits(&[value]), bits(&[a.get(index).unwrap()]), "{index:?}");
+                assert!(same_bits(&[value], &[a.get(index).unwrap()]), "{index:?}");
             }
         }
     }
@@ -80,7 +78,7 @@ fn a_builder_gives_what_a_slice_does() {
         }
         let whole = Array::from_slice_with_missing(shape, &values, mode, -9999.0).unwrap();
         let built = builder.finish().unwrap();
-        assert_eq!(bits(&built.to_vec()), bits(&whole.to_vec()));
+        assert!(same_bits(&built.to_vec(), &whole.to_vec()));
         assert!(start().finish().is_err());
     }
 }

@@ -98,7 +98,7 @@ fn scattered_writes_fetch_few_lines_and_are_all_kept() {
     let array = Lender::new(numbered([300, 1000]));
     array.set_cache_budget(Some(0)).unwrap();
     let mut model: Vec<_> = (0..300_000).map(f64::from).collect();
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     for handle in [&array, &array.private()] {
         for step in 0..2000 {
             let flat = random.below(model.len());

@@ -1,6 +1,8 @@
 //! Arrays and views, through their public interface.
 
 mod cases;
+#[path = "../common/mod.rs"]
+mod common;
 mod interop;
 mod lattice;
 mod lending;
@@ -9,6 +11,8 @@ mod vec_like;
 mod views;
 
 use zfarray::{Array, Element, Mode};
+
+use common::{flat, indices, same_bits};
 
 /// Calls `$check::<T, D>(side)` for each float type and rank, with whole and with partial blocks.
 macro_rules! for_every_kind {
@@ -28,15 +32,15 @@ fn numbered<const D: usize>(shape: [usize; D]) -> Array<f64, D> {
     Array::from_fn(shape, Mode::Lossless, |index| flat(shape, index) as f64).unwrap()
 }
 
-/// A small seeded generator (SplitMix64).
-struct Random(u64);
+struct Random(fastrand::Rng);
 
 impl Random {
+    fn new(seed: u64) -> Self {
+        Self(fastrand::Rng::with_seed(seed))
+    }
+
     fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ mixed >> 31) % bound as u64) as usize
+        self.0.usize(..bound)
     }
 
     fn index<const D: usize>(&mut self, shape: [usize; D]) -> [usize; D] {
@@ -51,19 +55,4 @@ impl Random {
         }
         element[0]
     }
-}
-
-/// Every index of `shape`, in row-major order.
-fn indices<const D: usize>(shape: [usize; D]) -> impl Iterator<Item = [usize; D]> {
-    (0..shape.iter().product()).map(move |mut flat: usize| {
-        let mut index = [0; D];
-        for axis in (0..D).rev() {
-            (index[axis], flat) = (flat % shape[axis], flat / shape[axis]);
-        }
-        index
-    })
-}
-
-fn flat<const D: usize>(shape: [usize; D], index: [usize; D]) -> usize {
-    (0..D).fold(0, |flat, axis| flat * shape[axis] + index[axis])
 }

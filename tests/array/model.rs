@@ -131,7 +131,7 @@ impl<T: Element + PartialEq + Debug, const D: usize> Model<T, D> {
 }
 
 fn run<T: Element + PartialEq + Debug, const D: usize>(shape: [usize; D], mode: Mode) {
-    let mut random = Random(shape[0] as u64);
+    let mut random = Random::new(shape[0] as u64);
     let mut array = Array::<T, D>::from_fn(shape, mode, |_| random.element()).unwrap();
     array.set_cache_budget(0);
     let budget = array.cache_budget();

@@ -17,7 +17,7 @@ fn arrays_and_views_are_send_and_sync() {
 
 #[test]
 fn an_accuracy_bound_survives_every_way_of_writing() {
-    let (mut random, tolerance) = (Random(2), 1.0 / 64.0);
+    let (mut random, tolerance) = (Random::new(2), 1.0 / 64.0);
     let mut array = Array1::<f64>::new(Mode::Accuracy(tolerance)).unwrap();
     let mut model = Vec::new();
     for _ in 0..3000 {
@@ -43,7 +43,7 @@ fn an_accuracy_bound_survives_every_way_of_writing() {
 
 #[test]
 fn the_length_changes_as_a_vecs_does() {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     let (mut array, mut model) = (Array1::<f64>::new(Mode::Lossless).unwrap(), Vec::new());
     array.set_cache_budget(0);
     for _ in 0..1500 {

@@ -149,7 +149,7 @@ fn stress<const D: usize>(shape: [usize; D], mode: Mode, tolerance: f64) {
     let mut model = vec![0.0; shape.iter().product()];
     thread::scope(|scope| {
         let work = |(seed, mut part): (u64, ViewMut<'_, f64, D>)| {
-            let (mut random, mut own) = (Random(seed), vec![0.0; part.len()]);
+            let (mut random, mut own) = (Random::new(seed), vec![0.0; part.len()]);
             for _ in 0..1500 {
                 let (to, from) = (random.below(own.len()), random.below(own.len()));
                 let value = random.element();

@@ -2,12 +2,16 @@
 
 mod arrays;
 mod atomic;
+#[path = "../common/mod.rs"]
+mod common;
 mod compatibility;
 mod damage;
 mod slabs;
 mod streams;
 
 use zfarray::{Array, Array2, Element, Float, Mode};
+
+use common::same_bits;
 
 const MODES: [Mode; 4] = [
     Mode::Rate(9.25),
@@ -44,9 +48,4 @@ fn bytes_of<T: Element, const D: usize>(array: &Array<T, D>) -> Vec<u8> {
     let mut bytes = Vec::new();
     array.write_to(&mut bytes).unwrap();
     bytes
-}
-
-/// Equality that counts NaN as itself.
-fn same_bits<T: Element>(a: &[T], b: &[T]) -> bool {
-    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
 }

@@ -1,6 +1,8 @@
 //! Kernels against plain loops. Arrays are lossless unless a test is about rounding, so results
 //! must match exactly.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod indexed;
 mod pointwise;
 mod stencil;
@@ -10,6 +12,8 @@ use std::ops::Range;
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use zfarray::{Array, Mode};
+
+use common::{flat, indices_in};
 
 fn rng() -> TestRng {
     TestRng::deterministic_rng(RngAlgorithm::XorShift)
@@ -28,21 +32,6 @@ fn array<const D: usize>(shape: [usize; D], salt: usize) -> (Array<f64, D>, Vec<
         Array::from_slice(shape, &values, Mode::Lossless).unwrap(),
         values,
     )
-}
-
-fn flatten<const D: usize>(shape: [usize; D], index: [usize; D]) -> usize {
-    (0..D).fold(0, |flat, axis| flat * shape[axis] + index[axis])
-}
-
-fn indices<const D: usize>(region: &[Range<usize>; D]) -> impl Iterator<Item = [usize; D]> {
-    (0..region.iter().map(Range::len).product()).map(|mut flat: usize| {
-        let mut index = [0; D];
-        for axis in (0..D).rev() {
-            index[axis] = region[axis].start + flat % region[axis].len();
-            flat /= region[axis].len();
-        }
-        index
-    })
 }
 
 fn random_region<const D: usize>(rng: &mut TestRng, shape: [usize; D]) -> [Range<usize>; D] {

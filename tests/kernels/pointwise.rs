@@ -16,11 +16,11 @@ fn zip_matches_a_loop<const D: usize>(shape: [usize; D]) {
         for i in 0..sum.len() {
             sum[i] += weights[i] * term[i];
             copy[i] += term[i];
-            marks[i] += flatten(shape, index) + i;
+            marks[i] += flat(shape, index) + i;
         }
     })
     .unwrap();
-    for flat in indices(&region).map(|index| flatten(shape, index)) {
+    for flat in indices_in(region.clone()).map(|index| flat(shape, index)) {
         plain_sum[flat] += weights[flat] * plain_term[flat];
         plain_copy[flat] = plain_term[flat];
         plain_marks[flat] += flat;

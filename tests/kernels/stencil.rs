@@ -20,7 +20,7 @@ fn neighbour<const D: usize>(
             _ => at.clamp(0, length - 1),
         } as usize;
     }
-    values[flatten(shape, source)]
+    values[flat(shape, source)]
 }
 
 fn matches_a_loop<const D: usize>(rng: &mut TestRng, shape: [usize; D], edges: [Edge; D]) {
@@ -40,9 +40,9 @@ fn matches_a_loop<const D: usize>(rng: &mut TestRng, shape: [usize; D], edges: [
         }
     });
     applied.unwrap();
-    for index in indices(&region) {
+    for index in indices_in(region.clone()) {
         let terms = offsets.map(|offset| neighbour((&plain_u, shape), edges, index, offset));
-        plain_out[flatten(shape, index)] = terms.iter().fold(0.0, |sum, u| sum * 2048.0 + u);
+        plain_out[flat(shape, index)] = terms.iter().fold(0.0, |sum, u| sum * 2048.0 + u);
     }
     assert!(
         out.to_vec() == plain_out,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use zfarray::file::{Reader, Writer};
 use zfarray::{Array, Array1, Array2, ErrorKind, Mode};
 
-use crate::{MODES, assert_same, bits, tuned};
+use crate::{MODES, assert_same, same_bits, tuned};
 
 fn file<const D: usize>(array: &Array<[f32; 2], D>) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -18,8 +18,8 @@ fn check_region<const D: usize>(shape: [usize; D], region: [Range<usize>; D]) {
     for mode in MODES {
         let (array, origin) = (tuned(shape, mode), region.clone().map(|range| range.start));
         let copy = array.copy_blocks(region.clone()).unwrap();
-        let expected = array.with_region(region.clone(), bits).unwrap();
-        assert!(bits(&copy.to_vec()) == expected, "{mode}");
+        let expected = array.with_region(region.clone(), <[_]>::to_vec).unwrap();
+        assert!(same_bits(&copy.to_vec(), &expected), "{mode}");
         assert_eq!((copy.mode(), copy.missing()), (mode, Some(-9999.0)));
 
         let mut reader = Reader::new(Cursor::new(file(&array))).unwrap();

@@ -1,9 +1,13 @@
 //! Regions in compressed form, and kernels on the parts of an array, all within one process.
 
 mod blocks;
+#[path = "../common/mod.rs"]
+mod common;
 mod kernels;
 
 use zfarray::{Array, Mode};
+
+use common::same_bits;
 
 const MODES: [Mode; 5] = [
     Mode::Rate(11.3),
@@ -36,15 +40,11 @@ fn tuned<const D: usize>(shape: [usize; D], mode: Mode) -> Array<[f32; 2], D> {
     array
 }
 
-fn bits(values: &[[f32; 2]]) -> Vec<u32> {
-    bytemuck::cast_slice(values).to_vec()
-}
-
 /// Equal in every bit and every block's mode.
 #[track_caller]
 fn assert_same<const D: usize>(a: &Array<[f32; 2], D>, b: &Array<[f32; 2], D>) {
     assert_eq!(a.shape(), b.shape());
-    assert!(bits(&a.to_vec()) == bits(&b.to_vec()), "the values differ");
+    assert!(same_bits(&a.to_vec(), &b.to_vec()), "the values differ");
     let corners = a
         .indexed_iter()
         .filter(|(at, _)| at.iter().all(|at| at % 4 == 0));
