@@ -9,6 +9,7 @@
 //! | exchange data with zfp | [`zfp`] |
 //! | store the fewest bytes within an error bound | [`archive`], [`checkpoint`] |
 //! | measure errors, and choose a bound | [`quality`] |
+//! | store a shape with more than four axes, or some of length 1 | [`axes`] |
 //!
 //! The manual is in the repository's `docs` directory.
 
@@ -32,6 +33,7 @@ pub mod checkpoint;
 #[doc(hidden)]
 pub mod coded;
 pub mod file;
+#[doc(hidden)]
 pub mod lend;
 pub mod quality;
 pub mod settings;
