@@ -18,6 +18,8 @@
 //! # Ok::<(), zfarray::Error>(())
 //! ```
 
+use std::ops::Range;
+
 use crate::error::{Error, Result};
 
 /// The most axes of an original shape: as many as NumPy allows.
@@ -89,6 +91,31 @@ pub fn original(tail: &[u8], coded: &[usize]) -> Vec<usize> {
     listed().filter(agrees).unwrap_or_else(|| coded.to_vec())
 }
 
+/// The stretches of a row-major buffer that holds `outer` which make up `inner`, in order.
+#[doc(hidden)]
+pub fn runs(
+    outer: &[Range<usize>],
+    inner: &[Range<usize>],
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let len = |region: &[Range<usize>]| region.iter().map(Range::len).product::<usize>();
+    let split = (0..outer.len()).rfind(|&axis| outer[axis] != inner[axis]);
+    let split = split.unwrap_or(0);
+    let (length, count) = (len(&inner[split..]), len(&inner[..split]));
+    let (outer, inner) = (outer.to_vec(), inner.to_vec());
+    (0..if length == 0 { 0 } else { count }).map(move |mut number| {
+        let (mut start, mut stride) = (0, 1);
+        for axis in (0..outer.len()).rev() {
+            start += stride * (inner[axis].start - outer[axis].start);
+            if axis < split {
+                start += stride * (number % inner[axis].len());
+                number /= inner[axis].len();
+            }
+            stride *= outer[axis].len();
+        }
+        start..start + length
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,5 +136,15 @@ mod tests {
             assert_eq!(original(&tail, &[9]), [9]);
         }
         assert!(footer(&[3, 5]).is_empty());
+    }
+
+    #[test]
+    fn runs_merge_across_whole_rows() {
+        let outer = [2..6, 0..3, 10..15];
+        let runs = |inner: [_; 3]| runs(&outer, &inner).collect::<Vec<_>>();
+        assert_eq!(runs([3..5, 1..3, 10..15]), [20..30, 35..45]);
+        assert_eq!(runs([2..3, 0..2, 11..13]), [1..3, 6..8]);
+        assert_eq!(runs(outer.clone()).len(), 1);
+        assert!(runs([2..6, 0..3, 12..12]).is_empty());
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-pub use zfarray::axes::{checked_len, coded};
+pub use zfarray::axes::{checked_len, coded, runs};
 
 /// One range for each axis.
 pub type Region = Vec<Range<usize>>;
@@ -48,29 +48,6 @@ pub fn overlap(a: &[Range<usize>], b: &[Range<usize>]) -> Option<Region> {
     ranges
         .map(|range| (!range.is_empty()).then_some(range))
         .collect()
-}
-
-/// The stretches of a row-major buffer that holds `outer` which make up `inner`, in order.
-pub fn runs(
-    outer: &[Range<usize>],
-    inner: &[Range<usize>],
-) -> impl Iterator<Item = Range<usize>> + use<> {
-    let split = (0..outer.len()).rfind(|&axis| outer[axis] != inner[axis]);
-    let split = split.unwrap_or(0);
-    let (length, count) = (len(&inner[split..]), len(&inner[..split]));
-    let (outer, inner) = (outer.to_vec(), inner.to_vec());
-    (0..if length == 0 { 0 } else { count }).map(move |mut number| {
-        let (mut start, mut stride) = (0, 1);
-        for axis in (0..outer.len()).rev() {
-            start += stride * (inner[axis].start - outer[axis].start);
-            if axis < split {
-                start += stride * (number % inner[axis].len());
-                number /= inner[axis].len();
-            }
-            stride *= outer[axis].len();
-        }
-        start..start + length
-    })
 }
 
 /// Boxes of at most `len` elements that follow each other in a row-major buffer.
@@ -122,15 +99,5 @@ mod tests {
                     .eq(0..120)
             );
         }
-    }
-
-    #[test]
-    fn runs_merge_across_whole_rows() {
-        let outer = [2..6, 0..3, 10..15];
-        let runs = |inner: [_; 3]| runs(&outer, &inner).collect::<Vec<_>>();
-        assert_eq!(runs([3..5, 1..3, 10..15]), [20..30, 35..45]);
-        assert_eq!(runs([2..3, 0..2, 11..13]), [1..3, 6..8]);
-        assert_eq!(runs(outer.clone()).len(), 1);
-        assert!(runs([2..6, 0..3, 12..12]).is_empty());
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use zfarray::coded::{Builder, Coded, Pieces, Stored};
-use zfarray::{Array, Float, Mode, Result, zfp};
+use zfarray::{Array, Float, Mode, Result, axes, zfp};
 
 use crate::gpu::{Gpu, check_len};
 use crate::slab::Values;
@@ -160,23 +160,9 @@ fn lengths(piece: &[Range<usize>]) -> Vec<usize> {
 }
 
 /// The stretches of a row-major field that make up a piece: one, unless it is part of four layers.
-fn runs(shape: &[usize], piece: &[Range<usize>]) -> std::vec::IntoIter<Range<usize>> {
-    let is_cut = |&axis: &usize| piece[axis].len() < shape[axis];
-    let cut_axis = (0..shape.len()).rfind(is_cut).unwrap_or(0);
-    let mut outer = vec![0];
-    for (range, length) in piece.iter().zip(shape).take(cut_axis) {
-        let inner = |start: &usize| start * length + range.start..start * length + range.end;
-        outer = outer.iter().flat_map(inner).collect();
-    }
-    let (range, stride) = (
-        &piece[cut_axis],
-        shape[cut_axis + 1..].iter().product::<usize>(),
-    );
-    let run = |start: usize| {
-        let first = start * shape[cut_axis];
-        (first + range.start) * stride..(first + range.end) * stride
-    };
-    outer.into_iter().map(run).collect::<Vec<_>>().into_iter()
+fn runs(shape: &[usize], piece: &[Range<usize>]) -> impl Iterator<Item = Range<usize>> {
+    let whole: Vec<_> = shape.iter().map(|&length| 0..length).collect();
+    axes::runs(&whole, piece)
 }
 
 fn cut<'a, T: Copy>(values: &'a [T], shape: &[usize], piece: &[Range<usize>]) -> Cow<'a, [T]> {
