@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use zfarray::{Array1, Mode};
+use zfarray::{Array1, Array2, Mode};
 
 use crate::{cramped_vector, has_window, passes_alone, reread, signals, skim};
 
@@ -97,6 +97,19 @@ fn five_hundred_arrays_stay_far_below_the_limit_on_mappings() {
         assert!(mapping_count() < 65_530 / 2, "{}", mapping_count());
         drop(arrays);
         assert!(mapping_count() < before + 600, "{}", mapping_count());
+    });
+}
+
+#[test]
+fn a_column_across_thousands_of_rows_stays_mapped() {
+    passes_alone(|| {
+        const ROWS: usize = 5000;
+        let mut a = Array2::<f64>::zeros([4 * ROWS, 256], Mode::Rate(1.0)).unwrap();
+        a.set_cache_budget(30 << 20);
+        for i in 0..3 {
+            (0..ROWS).for_each(|row| assert_eq!(a[[4 * row, i]], 0.0));
+        }
+        assert!(a.cache_stats().window_misses <= ROWS as u64);
     });
 }
 

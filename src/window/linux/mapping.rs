@@ -14,8 +14,9 @@ use super::{fault, granule_lines};
 use crate::window::table::Entry;
 use crate::window::{Limits, Refill, Usage};
 
-/// With this many runs in the process, a window keeps only as many as its sweeps need.
-const CROWDED: usize = 4096;
+/// With this many runs in the process, a window keeps only as many as its sweeps need. A walk by
+/// columns needs one for each row of blocks.
+const CROWDED: usize = 10240;
 /// With this many, no window adds to its runs. `vm.max_map_count` is 65530 by default.
 const FULL: usize = 12288;
 
