@@ -4,11 +4,15 @@
 //! zfp-rs writes into a buffer that it reuses, while `zfp::compress` allocates its result.
 
 mod common {
+    pub mod chart;
     pub mod fields;
     pub mod peer;
     pub mod ratios;
 }
 
+use std::path::Path;
+
+use common::chart;
 use common::fields::{self, Field};
 use common::peer::Peer;
 use common::ratios::{self, Summary};
@@ -25,6 +29,8 @@ struct Bench {
     criterion: Criterion,
     summary: Summary,
     backends: Vec<Backend>,
+    /// The generated fields at rate 16.
+    chart: Vec<chart::Row>,
 }
 
 trait Sample: Value + ZfpScalar + NumCast {}
@@ -104,6 +110,11 @@ impl Bench {
         for (index, backend) in self.backends.clone().into_iter().enumerate().take(backends) {
             assert!(backend.force());
             let ours = self.ours(&group, &backend.to_string(), field, mode, None);
+            let is_charted = kind == "rate" && index == 0 && mode == Mode::Rate(16.0);
+            if is_charted && field.name.starts_with("waves") && !ours[0].is_nan() {
+                let label = format!("{rank}-D {}", T::TYPE);
+                self.chart.push(chart::Row { label, ours, peer });
+            }
             for (way, (peer, ours)) in ["compress", "decompress"]
                 .into_iter()
                 .zip(peer.into_iter().zip(ours))
@@ -185,8 +196,7 @@ impl Bench {
             &[52, 52, 56, 56],
         ] {
             let field = fields::generated::<f64>(shape);
-            // Variable-rate streams decompress on one thread.
-            for (mode, ways) in [(Mode::Rate(16.0), 2), (Mode::Accuracy(1e-4), 1)] {
+            for mode in [Mode::Rate(16.0), Mode::Accuracy(1e-4)] {
                 let case = format!("{}/{}", field.name, label(mode));
                 let [one, two] = pools.each_ref().map(|pool| {
                     let threads = pool.current_num_threads().to_string();
@@ -198,14 +208,10 @@ impl Bench {
                         Some(pool),
                     )
                 });
-                for (way, name) in ["compress", "decompress"]
-                    .into_iter()
-                    .enumerate()
-                    .take(ways)
-                {
+                for (way, name) in ["compress", "decompress"].into_iter().enumerate() {
                     self.summary.add(
-                        &format!("two threads, {}", label(mode)),
-                        &format!("{name} {case}"),
+                        &format!("two threads, {name} at {}", label(mode)),
+                        &case,
                         one[way] / two[way],
                     );
                 }
@@ -235,6 +241,7 @@ fn main() {
         criterion: ratios::quick(),
         summary: Summary::default(),
         backends,
+        chart: Vec::new(),
     };
     bench.floats::<f32>();
     bench.floats::<f64>();
@@ -242,4 +249,7 @@ fn main() {
     bench.integers::<i64>();
     bench.threads(&pools);
     bench.summary.print();
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("codec.svg");
+    chart::draw(&path, "zfp-rs", &bench.chart).unwrap();
+    println!("chart: {}", path.display());
 }

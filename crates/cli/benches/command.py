@@ -3,7 +3,8 @@
 
 Usage: command.py ZFARRAY speed [FILTER] | command.py ZFARRAY memory [FILTER]
 
-Files go to $TMPDIR. With $ZFARRAY_DATA, the real fields that zfp can hold are timed too.
+FILTER picks fields by name, such as waves, awkward or real. Files go to $TMPDIR.
+With $ZFARRAY_DATA, the real fields that zfp can hold are timed too.
 """
 
 import os
@@ -40,11 +41,21 @@ def waves(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return field
 
 
+def awkward() -> Iterator[tuple[str, NDArray[Any]]]:
+    for shape in (1000, 3), (1_000_000, 3), (5, 640, 1280), (1280, 640, 5):
+        yield f"awkward {'x'.join(map(str, shape))}", waves(shape, "f8")
+    odd = waves((161, 157, 159), "f8")
+    yield "awkward noise", np.random.default_rng(1).random(odd.shape)
+    yield "awkward constant", np.full_like(odd, 273.15)
+    yield "awkward half zeros", np.maximum(odd, 0)
+
+
 def fields() -> Iterator[tuple[str, NDArray[Any]]]:
     for shape, dtype in GENERATED:
         name = f"waves {'x'.join(map(str, shape))} {dtype}"
         if FILTER in name:
             yield name, waves(shape, dtype)
+    yield from ((name, field) for name, field in awkward() if FILTER in name)
     for path in sorted(pathlib.Path(os.environ.get("ZFARRAY_DATA", "/nonexistent")).glob("*.npy")):
         name, field = f"real {path.stem}", np.load(path)
         if FILTER in name and np.abs(field).max() < 1e30:
@@ -69,7 +80,7 @@ def speed() -> None:
     for name, field in fields():
         field.tofile("in")
         os.sync()
-        kind, tolerance = f"f{8 * field.itemsize}", 1e-4 * float(np.ptp(field))
+        kind, tolerance = f"f{8 * field.itemsize}", 1e-4 * float(np.ptp(field) or 1)
         theirs = f"-q -h -t {kind} -{field.ndim} {' '.join(map(str, field.shape[::-1]))} -i in"
         ours = f"--type {kind} --shape {','.join(map(str, field.shape))}"
         for short, long in [("-r 8", "--rate 8"), (f"-a {tolerance}", f"--accuracy {tolerance}")]:
