@@ -11,7 +11,7 @@ use super::coding::Purpose;
 use super::layout::{Layout, MAX_BLOCK_LEN, Stretch};
 use super::numbering::Numbering;
 use super::segment::{Segment, segment_blocks};
-use super::{Settings, SharedStore};
+use super::{Settings, SharedStore, scattered};
 use crate::element::{Element, components, scalars_mut};
 use crate::mode::Mode;
 use crate::shape::{Geometry, Tile, block_len, copy_overlap};
@@ -99,6 +99,9 @@ pub trait ReadBlocks<T: Element, const D: usize>: Sync {
     /// Decodes a box of whole blocks.
     fn decode_tile(&self, tile: &Tile<D>, out: &mut [T]) {
         let layout = Layout::of_tile(tile, components::<T>());
+        if scattered::decode(self, tile, &layout, out) {
+            return;
+        }
         for (number, stretch) in tile_stretches(self.geometry(), tile) {
             self.decode_stretch(number, &stretch, &layout, out);
         }
@@ -214,8 +217,21 @@ pub trait WriteBlocks<T: Element, const D: usize>: ReadBlocks<T, D> {
     /// Encodes a box of whole blocks.
     fn encode_tile(&mut self, tile: &Tile<D>, values: &[T], purpose: Purpose) {
         let layout = Layout::of_tile(tile, components::<T>());
-        for (number, stretch) in tile_stretches(self.geometry(), tile) {
-            self.encode_stretches(number, &[stretch], &layout, values, purpose);
+        if scattered::encode(self, tile, &layout, values, purpose) {
+            return;
+        }
+        // Repacking a segment costs more than coding a few blocks, so each is rewritten once.
+        let (mut stretches, mut held) = (tile_stretches(self.geometry(), tile).peekable(), vec![]);
+        while let Some((number, stretch)) = stretches.next() {
+            if stretches.peek().is_some_and(|next| next.0 == number) {
+                held.push(stretch);
+            } else if held.is_empty() {
+                self.encode_stretches(number, &[stretch], &layout, values, purpose);
+            } else {
+                held.push(stretch);
+                self.encode_stretches(number, &held, &layout, values, purpose);
+                held.clear();
+            }
         }
     }
 

@@ -57,8 +57,34 @@ impl ListBuffers {
         black_box(sum);
     }
 
+    /// Copies the bits of one block.
+    #[inline(always)]
+    fn add<S>(&mut self, segment: &Segment<S>, Range { start, end }: Range<u32>, exponent: i16) {
+        self.starts.push(8 * self.bytes.len() as u32 + start % 8);
+        self.exponents.push(exponent);
+        let bytes = start as usize / 8..end.div_ceil(8) as usize;
+        self.bytes.extend_from_slice(&segment.bytes[bytes]);
+    }
+
+    /// Copies some blocks, and returns whether they all have this coder and no exceptions.
+    pub(super) fn add_plain<S: Float>(
+        &mut self,
+        segment: &Segment<S>,
+        mut blocks: Range<usize>,
+        rank: usize,
+        coder: Coder,
+    ) -> bool {
+        segment.exceptions.is_none()
+            && blocks.all(|block| {
+                let coding = segment.codings.get(block);
+                let bits = segment.index.span(&segment.bytes, block);
+                self.add(segment, bits, coding.exponent());
+                coding.coder(rank) == coder
+            })
+    }
+
     /// Decodes the blocks that were copied, which share a coder.
-    fn decode<S: Float>(&mut self, rank: usize, coder: Coder, out: BlocksMut<'_, S>) {
+    pub(super) fn decode<S: Float>(&mut self, rank: usize, coder: Coder, out: BlocksMut<'_, S>) {
         self.bytes.extend([0; SPARE_BYTES]);
         decode_starts(&self.bytes, rank, coder, &self.starts, &self.exponents, out);
         self.bytes.clear();
@@ -105,13 +131,7 @@ impl<T: Element, const D: usize> Store<T, D> {
                         (coder, first) = (coding.coder(D), slot);
                     }
                 }
-                let Range { start, end } = buffers.spans[slot];
-                buffers
-                    .starts
-                    .push(8 * buffers.bytes.len() as u32 + start % 8);
-                buffers.exponents.push(exponent);
-                let bytes = start as usize / 8..end.div_ceil(8) as usize;
-                buffers.bytes.extend_from_slice(&segment.bytes[bytes]);
+                buffers.add(segment, buffers.spans[slot].clone(), exponent);
             }
             buffers.decode(D, coder, layout.blocks_mut(out, first..blocks.len()));
             for (first_slot, (segment, block)) in places.enumerate() {

@@ -22,6 +22,7 @@ mod palette;
 pub mod record;
 mod resize;
 mod runaway;
+mod scattered;
 mod segment;
 mod segmenting;
 #[cfg(feature = "serde")]

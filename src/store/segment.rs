@@ -174,18 +174,21 @@ impl<S: Float> Segment<S> {
         draft.close(self);
     }
 
-    /// The usual case: one fixed rate and no exceptions. If it returns false, the stretches still
-    /// have to be written.
+    /// The bits of each block in the usual case, one fixed rate and no exceptions, in which finite
+    /// values of the source can overwrite the old blocks.
+    #[inline]
+    pub(super) fn stride_in_place(&self, source: &Source<'_, S>) -> Option<u32> {
+        let bits = self.codings.stride(source.layout.rank())?;
+        let plain = self.exceptions.is_none() && source.missing.is_none() && source.modes.is_none();
+        (plain && !source.may_run_away(Coder::FixedRate { bits })).then_some(bits)
+    }
+
+    /// If it returns false, the stretches still have to be written.
     fn encode_in_place(&mut self, stretches: &[Stretch], source: &Source<'_, S>) -> bool {
-        let rank = source.layout.rank();
-        let Some(bits) = self.codings.stride(rank) else {
+        let Some(bits) = self.stride_in_place(source) else {
             return false;
         };
-        let plain = self.exceptions.is_none() && source.missing.is_none();
-        if !plain || source.modes.is_some() || source.may_run_away(Coder::FixedRate { bits }) {
-            return false;
-        }
-        let coder = ZfpCoder::new(rank, Params::fixed_rate(bits));
+        let coder = ZfpCoder::new(source.layout.rank(), Params::fixed_rate(bits));
         let mut finite = true;
         for stretch in stretches {
             let blocks = source.layout.blocks(source.values, stretch.slots());

@@ -278,3 +278,31 @@ fn blocks_that_are_short_of_bits_do_not_run_away() {
     check::<3>(rng);
     check::<4>(rng);
 }
+
+/// A column takes the scattered path, and each of its blocks alone the plain one.
+#[test]
+fn a_column_is_coded_as_its_blocks_are_one_by_one() {
+    let rng = &mut TestRng::deterministic_rng(proptest::test_runner::RngAlgorithm::XorShift);
+    let (shape, column) = ([21, 38, 43], Tile::new([0, 4, 36], [21, 34, 7]));
+    for mode in [Mode::Rate(16.0), Mode::Rate(9.3), Mode::Accuracy(1e-3)] {
+        let mut together = Store::from_fn(shape, mode, |_| rng.random::<f32>()).unwrap();
+        let mut apart = together.clone();
+        // In turn: all is plain, a value is not, and a segment is not.
+        for last in [0.5, f32::NAN, 0.5] {
+            let mut values: Vec<f32> = (0..column.len()).map(|_| rng.random()).collect();
+            values[column.len() - 1] = last;
+            together.encode_tile(&column, &values, Purpose::Load);
+            for block in column.pieces(block_len(3)) {
+                let mut cells = vec![0.0; block.len()];
+                copy_overlap(&column, &values, &block, &mut cells);
+                apart.encode_tile(&block, &cells, Purpose::Load);
+            }
+            let bits = |values: &[f32]| bytemuck::cast_slice::<_, u32>(values).to_vec();
+            let mut expected = contents(&apart);
+            assert_eq!(bits(&contents(&together)), bits(&expected), "{mode}");
+            together.decode_tile(&column, &mut values);
+            copy_overlap(&column, &values, &apart.geometry().tile(), &mut expected);
+            assert_eq!(bits(&expected), bits(&contents(&apart)), "{mode}");
+        }
+    }
+}
