@@ -22,6 +22,7 @@ mod header;
 mod layout;
 mod range;
 mod reader;
+mod stable;
 mod writer;
 
 pub use bound::Bound;

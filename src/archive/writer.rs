@@ -11,9 +11,9 @@ use crate::file::container::ChunkWriter;
 /// A bound, with the other options for writing an archive.
 #[derive(Clone, Copy, Debug)]
 pub struct Encoder {
-    bound: Bound,
-    missing: Option<f64>,
-    range: Option<f64>,
+    pub(super) bound: Bound,
+    pub(super) missing: Option<f64>,
+    pub(super) range: Option<f64>,
 }
 
 impl From<Bound> for Encoder {
@@ -152,7 +152,7 @@ impl Encoder {
     pub(crate) fn write_all<T: Float>(
         &self,
         chunks: &mut ChunkWriter<impl Write>,
-        mut values: &[T],
+        values: &[T],
         shape: &[usize],
     ) -> Result<()> {
         let header = self.header::<T>(shape, |_, range| {
@@ -161,18 +161,22 @@ impl Encoder {
         })?;
         header.check_len(values.len())?;
         header.write_chunk(chunks)?;
-        let _lease = Lease::new();
-        header.layout.batches().try_for_each(|(bands, len)| {
-            write_bands(
-                chunks,
-                &header,
-                bands,
-                values.split_off(..len).expect("the length was checked"),
-                false,
-            )
-            .map(drop)
-        })
+        write_batches(chunks, &header, values, false).map(drop)
     }
+}
+
+/// Writes the chunks of all values, and returns their largest error as [`write_bands`] does.
+pub(super) fn write_batches<T: Float>(
+    chunks: &mut ChunkWriter<impl Write>,
+    header: &Header,
+    mut values: &[T],
+    measure: bool,
+) -> Result<f64> {
+    let _lease = Lease::new();
+    (header.layout.batches()).try_fold(0.0, |largest, (bands, len)| {
+        let batch = values.split_off(..len).expect("the length was checked");
+        Ok(write_bands(chunks, header, bands, batch, measure)?.max(largest))
+    })
 }
 
 /// Writes an archive piece by piece, with the same bytes as [`compress`](super::compress).

@@ -81,6 +81,12 @@ fn check_every_bound<T: Float>(shape: &[usize], seed: u64, scale: f64, share: f6
         let (decoded, bits) = round_trip(&values, shape, bound);
         assert_holds(&values, &decoded, bound);
         assert!(bits <= 8.0 * (size_of_val(&values[..]) + 144) as f64 / values.len() as f64);
+
+        let stable = |values| {
+            let packed = Encoder::new(bound).compress_stable(values, shape).unwrap();
+            archive::decompress::<T>(&packed).unwrap().0
+        };
+        assert_holds(&values, &stable(stable(stable(values.clone()))), bound);
     }
 }
 
