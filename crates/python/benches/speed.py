@@ -210,6 +210,13 @@ def writing() -> Iterator[Case]:
         ("[mask]", x > np.median(x), 1),
     ]:
         yield f"a{name} = values", bind(assign, (key, a[key])), make, share
+    grid, side = zfarray.array(x, accuracy=1e-4), np.s_[:, :, 5]
+    yield (
+        "a[:, :, 5] = values, at a tolerance",
+        bind(grid.__setitem__, side, x[side].copy()),
+        bind(zfarray.array, x, accuracy=1e-4),
+        1 / 40,
+    )
     yield "a[k] = plane, for each k", bind(assign, *enumerate(x)), make, 1
     cells = [(at, 0.5) for at in np.ndindex(4, 4, 160)]
     yield (
@@ -290,7 +297,7 @@ def ecosystem() -> Iterator[Case]:
     for codec in (
         Blocks(accuracy=1e-4),
         Archive(accuracy=1e-4),
-        Zfp("fixed_accuracy", tolerance=1e-4),
+        Zfp("fixed_accuracy", tolerance=1e-4, write_once=True),
     ):
         ours = create({}, data=x, serializer=codec, compressors=None)
         yield (

@@ -88,7 +88,25 @@ pub fn archive_compress<'py>(
     to_bytes(py, &packed)
 }
 
-/// The same bytes, with a look for Ctrl-C now and then.
+/// For the chunks of a store, which are rewritten to change a part of them.
+#[pyfunction]
+pub fn archive_compress_stable<'py>(
+    values: &NumpyArray<'py>,
+    bound: &ArchiveBound,
+) -> Result<Bound<'py, PyAny>> {
+    let (axes, encoder) = (Axes::coded(values.shape())?, bound.encoder(None::<f64>));
+    let packed = with_float!(float_type(&values.dtype())?, T => {
+        let source = Source::<T>::new(values, &axes);
+        threads::run(values.py(), ANY, || {
+            let mut copy = vec![0.0; axes.len()];
+            source.copy_from(0, &mut copy);
+            encoder.compress_stable(copy, &axes.shape)
+        })?
+    });
+    to_bytes(values.py(), &packed)
+}
+
+/// The bytes of `archive_compress`, with a look for Ctrl-C now and then.
 fn compress_in_rounds<T: Float>(
     py: Python<'_>,
     source: &Source<'_, T>,

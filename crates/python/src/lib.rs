@@ -20,7 +20,9 @@ mod threads;
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use super::archive::{ArchiveBound, archive_compress, archive_decompress, archive_header};
+    use super::archive::{ArchiveBound, archive_decompress, archive_header};
+    #[pymodule_export]
+    use super::archive::{archive_compress, archive_compress_stable};
     #[pymodule_export]
     use super::array::Blocks;
     #[pymodule_export]

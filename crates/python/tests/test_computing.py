@@ -68,13 +68,20 @@ def test_a_failed_operation_changes_nothing():
     assert_same(np.asarray(a), x * 4)
 
 
+def test_any_function_stores_its_result_in_out():
+    x = waves((5, 6))
+    a = lossless(x)
+    assert np.cumsum(a, 0, out=a) is a and np.round(a, 2, out=a) is a
+    assert_same(np.asarray(a), x.cumsum(0).round(2))
+
+
 def test_writes_that_could_not_reach_the_array_are_errors():
     a = lossless(np.zeros((3, 3)))
     for call in [
         lambda: np.copyto(a, 1),
         lambda: np.fill_diagonal(a, 1),
         lambda: np.add.at(a, 0, 1),
-        lambda: np.cumsum(np.ones((3, 3)), 0, out=a),
+        lambda: np.cumsum(np.ones((3, 3)), 0, None, a),
         lambda: a.T.fill(1),
         lambda: a.reshape(9).fill(1),
     ]:

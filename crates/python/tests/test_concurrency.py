@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -29,6 +30,13 @@ with ThreadPoolExecutor(4) as pool:
     list(pool.map(work, range(4)))
 assert a.min() == a.max() == 24 and cells.sum() == 24 * 64
 """)
+
+
+def test_threads_that_write_through_separate_masks_lose_nothing():
+    a, layers = zfarray.zeros((32, 64, 64), "f4", lossless=True), np.arange(32).reshape(32, 1, 1)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda turn: np.add(a, 1, out=a, where=layers % 16 == turn), range(16)))
+    assert a.min() == a.max() == 1
 
 
 def test_long_calls_release_the_gil(tmp_path):

@@ -75,6 +75,76 @@ def test_rewriting_part_of_a_chunk_of_blocks_does_not_make_the_rest_drift():
     assert np.abs(stored[2:] - x[2:]).max() <= 1e-2
 
 
+def archived(zarr_format, settings, **options):
+    if zarr_format == 2:
+        codecs = {"compressors": zfarray.numcodecs.Archive(**settings)}
+    else:
+        codecs = {"serializer": zfarray.zarr.Archive(**settings), "compressors": None}
+    store = {}
+    zarr.create_array(store, zarr_format=zarr_format, **codecs, **options)
+    return zarr.open_array(store)
+
+
+@pytest.mark.parametrize(("zarr_format", "dtype"), [(2, "f4"), (3, "f8")])
+@pytest.mark.parametrize(
+    ("bound", "allowed"),
+    [
+        ({"accuracy": 0.01}, lambda x, span: 0.01),
+        ({"relative": 0.001}, lambda x, span: 0.001 * span),
+        ({"accuracy": 0.01, "relative": 0.001}, lambda x, span: min(0.01, 0.001 * span)),
+        ({"accuracy": 0.01, "relative": 0.001, "either": True}, lambda x, s: max(0.01, 0.001 * s)),
+        ({"pointwise": 0.01}, lambda x, span: 0.01 * np.abs(x)),
+        ({"rmse": 0.01}, lambda x, span: 0.01),
+        ({"psnr": 60}, lambda x, span: 0.001 * span),
+    ],
+)
+def test_an_archived_chunk_keeps_its_bound_however_often_it_is_rewritten(
+    bound, allowed, zarr_format, dtype
+):
+    x, rng, span = waves((24, 24), dtype), np.random.default_rng(0), 0
+    stored = archived(zarr_format, bound, data=x, chunks=x.shape)
+    for turn in range(60):
+        span = max(span, np.ptp(x))
+        errors = np.abs(stored[...] - x)
+        assert errors.any() and (errors <= allowed(x, span)).all()
+        stored[:2] = x[:2] = (1.07**turn * rng.random((2, 24))).astype(dtype)
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize("write_once", [False, True])
+def test_the_padding_of_an_edge_chunk_is_no_part_of_its_range(write_once, zarr_format):
+    x, settings = 1000 + waves((21, 21)), {"relative": 1e-3, "write_once": write_once}
+    stored = archived(zarr_format, settings, data=x, chunks=(16, 16))
+    assert 0 < np.abs(stored[...] - x).max() <= 1e-3 * np.ptp(x)
+
+
+def test_a_chunk_that_is_written_once_is_a_plain_archive():
+    x, codec = waves((40, 50)), zfarray.numcodecs.Archive(accuracy=1e-2, write_once=True)
+    reopened = numcodecs.get_codec(codec.get_config())
+    assert reopened.encode(x) == zfarray.archive.compress(x, accuracy=1e-2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_choosing_a_zfp_tolerance_warns_that_rewrites_break_it():
+    with pytest.warns(UserWarning, match="part of a chunk"):
+        codec = zfarray.zarr.Zfp("fixed_accuracy", tolerance=2**-7)
+    x, rng, store = waves((16, 16)), np.random.default_rng(0), {}
+    zarr.create_array(store, data=x, chunks=x.shape, serializer=codec)
+    stored = zarr.open_array(store)
+    for _ in range(200):
+        stored[:2] = rng.random((2, 16))
+    errors = np.abs(stored[...] - x)
+    assert errors[4:].max() <= 2**-7 < errors[2:4].max()
+
+
+@pytest.mark.parametrize("module", [zfarray.zarr, zfarray.numcodecs])
+def test_a_bad_setting_is_refused_before_anything_is_written(module):
+    with pytest.raises(ValueError, match="not negative"):
+        module.Archive(accuracy=-1)
+    with pytest.raises(ValueError, match="lossless=True"):
+        module.Blocks(accuracy=0)
+
+
 def test_the_fill_value_of_a_zarr_array_is_kept_exactly():
     x = np.array([0.25, 0.5, -777.7, 0.75, 1])
     stored = zarr.create_array(
@@ -94,7 +164,7 @@ def test_the_fill_value_of_a_zarr_array_is_kept_exactly():
     ],
 )
 def test_the_registered_zfp_codec_writes_streams_without_a_header(tmp_path, mode, settings, dtype):
-    x, serializer = waves((1, 9, 10), dtype), zfarray.zarr.Zfp(mode, **settings)
+    x, serializer = waves((1, 9, 10), dtype), zfarray.zarr.Zfp(mode, write_once=True, **settings)
     zarr.create_array(tmp_path, data=x, chunks=x.shape, serializer=serializer, compressors=None)
     codecs = json.loads((tmp_path / "zarr.json").read_text())["codecs"]
     assert codecs == [{"name": "zfp", "configuration": {"mode": mode, **settings}}]

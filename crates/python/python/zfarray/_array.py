@@ -74,14 +74,16 @@ class Array(Protocols):
         flat = np.broadcast_to(numbers, self.block_shape).ravel()
         self._retune([mode._named() for mode in modes], flat.view(np.uintp))
 
-    def fit_to_bytes(self, nbytes: int, norm: Literal["max", "rms"] = "max") -> float:
+    def fit_to_bytes(self, nbytes: float, norm: Literal["max", "rms"] = "max") -> float:
         """Choose the tolerances that minimise an error within `nbytes`, and return that error.
 
         It is measured from the values held now, so start from a lossless or a fine mode.
         """
         if norm not in ("max", "rms"):
             raise ValueError(f"norm must be 'max' or 'rms', not {norm!r}")
-        return self._fit(nbytes, norm == "rms")
+        if not nbytes >= 0:
+            raise ValueError(f"a budget of {nbytes} bytes is not zero or more")
+        return self._fit(int(min(nbytes, sys.maxsize)), norm == "rms")
 
     def set_rounding(self, rounding: Literal["stochastic", "nearest"], seed: int = 0) -> None:
         """Choose how accuracy blocks round what is written. The default is stochastic."""
@@ -105,7 +107,7 @@ class Array(Protocols):
         """Set every element."""
         self[...] = value
 
-    # These decode everything. xarray needs them.
+    # These decode everything. xarray needs most of them.
     argmax = _on_decoded(np.ndarray.argmax)
     argmin = _on_decoded(np.ndarray.argmin)
     argsort = _on_decoded(np.ndarray.argsort)
@@ -115,11 +117,15 @@ class Array(Protocols):
     cumsum = _on_decoded(np.ndarray.cumsum)
     dot = _on_decoded(np.ndarray.dot)
     flatten = _on_decoded(np.ndarray.flatten)
+    nonzero = _on_decoded(np.ndarray.nonzero)
     ravel = _on_decoded(np.ndarray.ravel)
     reshape = _on_decoded(np.ndarray.reshape)
     round = _on_decoded(np.ndarray.round)
     searchsorted = _on_decoded(np.ndarray.searchsorted)
     squeeze = _on_decoded(np.ndarray.squeeze)
+    swapaxes = _on_decoded(np.ndarray.swapaxes)
+    take = _on_decoded(np.ndarray.take)
+    tobytes = _on_decoded(np.ndarray.tobytes)
     tolist = _on_decoded(np.ndarray.tolist)
     transpose = _on_decoded(np.ndarray.transpose)
 

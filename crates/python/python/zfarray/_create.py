@@ -88,7 +88,11 @@ def as_floats(x: ArrayLike, dtype: DTypeLike | None = None, missing: float | Non
         np.result_type(values.dtype, np.float32) if dtype is None else np.dtype(dtype)
     )
     values = converted(values, wanted.newbyteorder("="))
-    # Looking at the attribute spares most programs the import of `numpy.ma`.
-    if isinstance(x, np.ndarray) and np.any(mask := getattr(x, "mask", False)):
+    if np.any(mask := mask_of(x)):
         return np.where(mask, values.dtype.type(np.nan if missing is None else missing), values)
     return values
+
+
+def mask_of(x: ArrayLike) -> Any:
+    """A masked array's mask, or else False. This spares most programs the import of `numpy.ma`."""
+    return isinstance(x, np.ndarray) and getattr(x, "mask", False)

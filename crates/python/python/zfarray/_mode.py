@@ -1,5 +1,6 @@
 """How much of each value an array or a stream keeps."""
 
+import math
 import operator
 from dataclasses import dataclass
 from typing import Any, Self, TypedDict
@@ -51,6 +52,10 @@ class Mode:
                 raise ValueError(f"precision {self.precision} is not from 1 to 64")
         if self.accuracy is not None:
             given["accuracy"] = float(self.accuracy)
+        for name in given.keys() & {"rate", "accuracy"}:
+            if not 0 < given[name] < math.inf:
+                hint = "; lossless=True keeps every bit" if name == "accuracy" else ""
+                raise ValueError(f"{name} {given[name]} is not positive and finite{hint}")
         return given
 
     def _named(self) -> tuple[str, float]:

@@ -95,6 +95,11 @@ class Protocols(Reductions, NDArrayOperatorsMixin):
         is_first = bool(args) and args[0] is self
         if is_first and function in _METHODS and kwargs.keys() <= _METHOD_KEYWORDS:
             return getattr(self, _METHODS[function])(*args[1:], **kwargs)
+        if isinstance(target := kwargs.get("out"), Blocks):
+            values = target[...]
+            function(*_replace(args, decoded), **_replace({**kwargs, "out": values}, decoded))
+            target[...] = values
+            return target
         if function is np.result_type:
             return function(*_replace(args, _stand_in))
         if is_first and function in _WITHOUT_VALUES:
@@ -128,25 +133,33 @@ class Protocols(Reductions, NDArrayOperatorsMixin):
             self._apply(ufunc.__name__, operands[1])
             return self
 
-        def part(operand: Any, box: Any) -> Any:
-            if isinstance(operand, Blocks) and operand.shape == self.shape:
-                return operand[box]
+        def part(operand: Any, key: Any) -> Any:
+            if isinstance(operand, Blocks):
+                return operand[key]
             return (
                 operand
                 if isinstance(operand, int | float)
-                else np.broadcast_to(operand, self.shape)[box]
+                else np.broadcast_to(operand, self.shape)[key]
             )
 
         operands = [
             x[...] if isinstance(x, Blocks) and x.shape != self.shape else x for x in operands
         ]
+        if (where := kwargs.pop("where", True)) is not True:
+            # The other cells may be another thread's, so they must not be written at all.
+            kind: Any = "safe" if isinstance(where, np.ndarray) else "unsafe"
+            mask = np.broadcast_to(np.asarray(where).astype(bool, casting=kind), self.shape)
+            chosen = np.empty(np.count_nonzero(mask), self.dtype)
+            self[mask] = ufunc(*(part(x, mask) for x in operands), out=chosen, **kwargs)
+            return self
+
         # Working on a copy leaves this array whole after an error or Ctrl-C.
-        result, where = type(self)(self._copy()), kwargs.pop("where", True)
+        result = type(self)(self._copy())
         for cuts in boxes(self.shape):
             box = (*cuts, ...)
             values = self[box]
             parts = (values if x is self else part(x, box) for x in operands)
-            ufunc(*parts, out=values, where=part(where, box), **kwargs)
+            ufunc(*parts, out=values, **kwargs)
             result[box] = values
         self._swap(result)
         return self

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._create import mask_of
 from ._mode import Mode, ModeOptions
 from ._types import Bytes, Values
 
@@ -17,6 +18,8 @@ def compress(x: ArrayLike, **mode: Unpack[ModeOptions]) -> bytes:
     A value that the stream cannot hold, such as NaN in a lossy mode, is a `ValueError`.
     """
     values, (name, number) = np.asarray(x), Mode(**mode)._named()
+    if np.any(mask_of(x)):
+        raise ValueError("a zfp stream holds no mask; use x.filled(), zfarray.array or an archive")
     if name == "accuracy" and values.dtype.kind == "i":
         raise ValueError("zfp keeps no tolerance for integers; use rate, precision or lossless")
     named = ("reversible", []) if name == "lossless" else (f"fixed_{name}", [number])

@@ -59,9 +59,28 @@ def header(data: Bytes) -> Header:
     return Header(tuple(found[0]), *found[1:])
 
 
+def _chunk_settings(bound: Bound, write_once: bool) -> dict[str, Any]:
+    """The configuration of a codec. A bad bound is refused now, and not at the first write."""
+    compress(np.zeros(1), **bound)
+    return _plain(bound) | ({"write_once": True} if write_once else {})
+
+
+def _compress_chunk(values: Values, write_once: bool = False, **bound: Unpack[Bound]) -> bytes:
+    """A chunk of a store, which may hold padding and values that were decoded before."""
+    if not write_once:
+        return _native.archive_compress_stable(_floats(values, bound), _native_bound(bound))
+    ends_in_zero = values.size and values.flat[-1] == 0
+    if ends_in_zero and bound.get("missing") is None and bound.keys() & {"relative", "psnr"}:
+        # Padding must not widen the range.
+        bound["missing"] = 0.0
+    return compress(values, **bound)
+
+
 def _field(x: ArrayLike, bound: Bound) -> Values | _native.Blocks:
-    if isinstance(x, _native.Blocks):
-        return x
+    return x if isinstance(x, _native.Blocks) else _floats(x, bound)
+
+
+def _floats(x: ArrayLike, bound: Bound) -> Values:
     # Another type could not come back, and converting it could break the bound.
     if (values := np.asanyarray(x)).dtype.kind != "f" or values.itemsize not in (4, 8):
         raise TypeError(f"an archive takes float32 or float64, not {values.dtype}")

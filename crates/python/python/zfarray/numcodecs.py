@@ -68,26 +68,32 @@ class Blocks(_Numbers):
 
 
 class Archive(_Numbers):
-    """Floats as an archive, with the keywords of `zfarray.archive.compress`."""
+    """Floats as an archive, with the keywords of `zfarray.zarr.Archive`."""
 
     codec_id = "zfarray.archive"
 
     def __init__(
-        self, *, byteorder: Literal["<", ">"] = "<", **bound: Unpack[archive.Bound]
+        self,
+        *,
+        write_once: bool = False,
+        byteorder: Literal["<", ">"] = "<",
+        **bound: Unpack[archive.Bound],
     ) -> None:
-        archive._native_bound(bound)
-        self._options = archive._plain(bound)
+        self._options = archive._chunk_settings(bound, write_once)
         self.__dict__.update(self._options, byteorder=byteorder)
 
     def _pack(self, values: Values) -> bytes:
-        return archive.compress(values, **self._options)
+        return archive._compress_chunk(values, **self._options)
 
     def _unpack(self, data: Values, limit: int | None) -> Values:
         return archive.decompress(data, limit=limit)
 
 
 class ZFPY(_Numbers):
-    """numcodecs' own `ZFPY`, with the same configuration and the same bytes."""
+    """numcodecs' own `ZFPY`, with the same configuration and the same bytes.
+
+    As there, a tolerance holds for one write, and not when parts of a chunk are rewritten.
+    """
 
     codec_id = "zfpy"
 

@@ -1,6 +1,7 @@
 """Codecs for Zarr's format 3, to pass as `serializer=`. Entry points register them."""
 
 import asyncio
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, Unpack
 
@@ -94,18 +95,18 @@ class Blocks(_Serializer):
 class Archive(_Serializer):
     """Each chunk as an archive, with the keywords of `zfarray.archive.compress`.
 
-    Write chunks whole, since each partial write adds the error again to the rest of the chunk.
-    A relative bound or a PSNR refers to the range of each chunk, with any padding at the edge.
+    The bound holds however often a part of a chunk is rewritten. A relative bound or a PSNR refers
+    to the widest range that each chunk has had. `write_once=True` is a promise to write chunks only
+    whole, and never from decoded values, which makes them smaller.
     """
 
     name = "zfarray.archive"
 
-    def __init__(self, **bound: Unpack[archive.Bound]) -> None:
-        archive._native_bound(bound)
-        super().__init__(tuple(sorted(archive._plain(bound).items())))
+    def __init__(self, *, write_once: bool = False, **bound: Unpack[archive.Bound]) -> None:
+        super().__init__(tuple(sorted(archive._chunk_settings(bound, write_once).items())))
 
     def _pack(self, values: Values, fill_value: Any) -> bytes:
-        return archive.compress(values, **self._with_fill(fill_value))
+        return archive._compress_chunk(values, **self._with_fill(fill_value))
 
     def _unpack(self, data: Values, shape: Shape, dtype: np.dtype[Any]) -> Values:
         return archive.decompress(data, limit=_nbytes(shape, dtype))
@@ -124,6 +125,9 @@ class Zfp(_Serializer):
     """The registered `zfp` extension, as in `Zfp("fixed_rate", rate=8)`: a stream without a header.
 
     Its specification keeps axes of length 1 and allows four axes. Lossy modes refuse NaN.
+
+    No zfp stream keeps a tolerance when parts of its blocks are rewritten. So "fixed_accuracy"
+    warns, unless `write_once=True` promises that chunks are written whole. That is not stored.
     """
 
     name = "zfp"
@@ -132,15 +136,30 @@ class Zfp(_Serializer):
     def __init__(
         self,
         mode: Literal["reversible", "fixed_rate", "fixed_precision", "fixed_accuracy", "expert"],
+        *,
+        write_once: bool = False,
         **parameters: float,
     ) -> None:
         if mode not in _ZFP_PARAMETERS:
             raise ValueError(f"{mode!r} is not one of {list(_ZFP_PARAMETERS)}")
         if parameters.keys() != (kinds := _ZFP_PARAMETERS[mode]).keys():
             raise ValueError(f"mode {mode!r} takes {list(kinds)}, not {list(parameters)}")
+        if mode == "fixed_accuracy" and not write_once:
+            warnings.warn(
+                "zfp's tolerance holds for one write, and each write to a part of a chunk can add "
+                "to the error of the rest. Use Blocks(accuracy=...), whose bound always holds, or "
+                "pass write_once=True if chunks are only written whole.",
+                stacklevel=2,
+            )
         super().__init__(
             (("mode", mode), *((name, kind(parameters[name])) for name, kind in kinds.items()))
         )
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        # Only whoever chooses the codec can act on its warning.
+        configuration = {**data.get("configuration", {}), "write_once": True}
+        return super().from_dict({**data, "configuration": configuration})
 
     def _named(self, shape: Shape) -> tuple[str, list[float]]:
         if len(shape) > 4:
