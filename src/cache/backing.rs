@@ -10,7 +10,7 @@ use super::layout::{line_len, line_width};
 use crate::element::Element;
 use crate::mode::Mode;
 use crate::shape::{Geometry, Tile};
-use crate::store::{ReadBlocks, SharedStore, Store, WriteBlocks};
+use crate::store::{ReadBlocks, SharedStore, Store, WriteBlocks, write_singles};
 use crate::window::Source;
 
 /// Indices and lines count from the box's own corner, so a part's cache and window hold, and
@@ -136,7 +136,10 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
     pub fn write_back(&mut self, first: usize, values: &mut [T], dirty: &BitSlice) {
         let end = self.geometry().block_count().min(first + dirty.len());
         match self {
-            Self::Whole(store) => store.write_back(first, Self::WIDTH, values, dirty),
+            // Foreign code with a wrong index may have marked a slot beyond the last block.
+            Self::Whole(store) => {
+                store.write_back(first, Self::WIDTH, values, &dirty[..end - first]);
+            }
             Self::Part(part) => {
                 for (first, slots) in part.runs(first, first..end) {
                     if dirty[slots.clone()].any() {
@@ -146,6 +149,23 @@ impl<'a, T: Element, const D: usize> Backing<'a, T, D> {
                     }
                 }
             }
+        }
+    }
+
+    /// Decodes into `4^D` elements. A part must cover its whole store.
+    #[inline]
+    pub fn decode_block(&self, block: usize, out: &mut [T]) {
+        match self {
+            Self::Whole(store) => store.decode_block(block, out),
+            Self::Part(part) => part.store.decode_block(block, out),
+        }
+    }
+
+    /// Encodes blocks that [`decode_block`](Self::decode_block) laid end to end.
+    pub fn write_blocks(&mut self, blocks: &[usize], values: &mut [T]) {
+        match self {
+            Self::Whole(store) => write_singles(store, blocks, values),
+            Self::Part(part) => write_singles(&mut part.store, blocks, values),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Telling scattered accesses, for which one block is enough, from those that repay a whole line.
 
-use crate::window::Place;
+use super::column::Column;
 
 /// Until this many writes in a row have jumped, each fetches its line. So a few scattered values
 /// stay in the cache, and read back exactly.
@@ -16,11 +16,10 @@ pub(crate) struct Jumps<T> {
     credit: u8,
     last_written: usize,
     jumped_writes: usize,
-    /// A written block whose line is not on the heap. Its values are in `written`.
-    pub(super) loose: Option<Place>,
-    /// Two lines, of which one block each is decoded.
-    pub(super) written: Vec<T>,
-    pub(super) read: Vec<T>,
+    /// Written blocks whose lines are not on the heap, oldest first, and their values.
+    pub(super) loose: Vec<usize>,
+    pub(super) loose_values: Vec<T>,
+    pub(super) column: Column<T>,
 }
 
 impl<T> Jumps<T> {
@@ -51,7 +50,7 @@ impl<T> Jumps<T> {
     }
 
     /// A block that is needed again was not written at random.
-    pub(super) fn take_loose(&mut self) -> Option<Place> {
-        self.loose.take().inspect(|_| self.jumped_writes = 0)
+    pub(super) fn take_last_loose(&mut self) -> Option<usize> {
+        self.loose.pop().inspect(|_| self.jumped_writes = 0)
     }
 }

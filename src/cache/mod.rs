@@ -3,6 +3,7 @@
 mod backing;
 mod batch;
 mod budget;
+mod column;
 mod jumps;
 mod layout;
 mod lending;

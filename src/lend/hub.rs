@@ -153,7 +153,7 @@ impl<T: Float, const D: usize> Drop for Entered<'_, T, D> {
     #[inline]
     fn drop(&mut self) {
         if !self.state.is_outdated {
-            self.state.array.cached.publish(self.table);
+            (self.state.array.cached).publish(&self.state.jumps, self.table);
         } else {
             self.table.withdraw();
         }

@@ -94,7 +94,7 @@ impl<T: Float, const D: usize> Lender<T, D> {
         }
     }
 
-    /// Reads an element through the cache. Scattered reads decode one block, and cache nothing.
+    /// Reads an element through the cache. Scattered reads decode only one block.
     ///
     /// # Errors
     /// If `index` is out of bounds, or as for [`flush`](Self::flush).
@@ -183,7 +183,12 @@ impl<T: Float, const D: usize> Lender<T, D> {
         let mut entered = self.hub.enter();
         let result = work(entered.array());
         // A line shows only what is stored, and not values that wait at the end of a vector.
-        entered.array().cached.settle_end();
+        let cached = &mut entered.array().cached;
+        cached.settle_end();
+        // A private handle must find its own writes, and it looks only in the store.
+        if self.private.is_some() && cached.has_pending() {
+            cached.flush();
+        }
         result
     }
 

@@ -56,7 +56,7 @@ impl<T: Float, const D: usize> Private<T, D> {
         let open = || Cached::private(self.hub.share(written), state.budget);
         let cached = state.cached.get_or_insert_with(open);
         let result = work(cached, &mut state.jumps);
-        cached.publish(&self.table);
+        cached.publish(&state.jumps, &self.table);
         result
     }
 

@@ -29,6 +29,7 @@ mod segmenting;
 mod serde;
 mod settings;
 mod shared;
+mod singles;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -51,6 +52,7 @@ pub use segment::{Segment, segment_blocks};
 pub use segmenting::Segmenting;
 pub use settings::Settings;
 pub use shared::SharedStore;
+pub use singles::write_singles;
 pub use stored::{Patch, Stored};
 pub use trial::BlockError;
 

@@ -94,6 +94,16 @@ fn sweeps_fetch_each_line_once_and_jumps_fetch_almost_none() {
 }
 
 #[test]
+fn a_small_array_is_held_whole_when_reads_keep_jumping() {
+    let array = Lender::new(numbered([300, 1000]));
+    let mut random = Random(2);
+    for flat in (0..3000).map(|_| random.below(300_000)) {
+        assert_eq!(array.read([flat / 1000, flat % 1000]).unwrap(), flat as f64);
+    }
+    assert!(array.cache_budget() >= 300_000 * size_of::<f64>());
+}
+
+#[test]
 fn scattered_writes_fetch_few_lines_and_are_all_kept() {
     let array = Lender::new(numbered([300, 1000]));
     array.set_cache_budget(Some(0)).unwrap();
@@ -112,4 +122,41 @@ fn scattered_writes_fetch_few_lines_and_are_all_kept() {
         assert!(handle.with_array(|array| Ok(array.to_vec())).unwrap() == model);
     }
     assert!(array.inspect(|array| array.cache_stats().cache_misses) < 1200);
+}
+
+#[test]
+fn scattered_writes_give_the_blocks_of_single_ones() {
+    let shape = [203, 1001];
+    let values: Vec<_> = (0..203 * 1001).map(|n| f64::from(n).sin()).collect();
+    for rate in [2.0, 11.3, 16.0] {
+        let mut array = Array2::from_slice(shape, &values, Mode::Rate(rate)).unwrap();
+        (array.set_region_mode([0..8, 0..500], Mode::Lossless)).unwrap();
+        let (mut model, array) = (array.clone(), Lender::new(array));
+        array.set_cache_budget(Some(0)).unwrap();
+        for (first, handle) in [(0, &array), (1, &array.private())] {
+            // Each block is written once, so the time at which it is encoded does not matter.
+            for step in 0..2000 {
+                let block = (2 * step + first) * 1009 % (51 * 251);
+                let index = [block / 251 * 4 + 2, block % 251 * 4];
+                let value = if step % 700 == 99 { f64::NAN } else { 0.5 };
+                handle.write(index, |element| *element += value).unwrap();
+                model[index] += value;
+                model.flush();
+            }
+            handle.flush().unwrap();
+        }
+        let patterns = |array: &Array2<f64>| array.to_vec().into_iter().map(f64::to_bits);
+        assert!(array.inspect(|array| patterns(array).eq(patterns(&model))));
+    }
+}
+
+#[test]
+fn a_private_handle_sees_the_region_that_it_wrote() {
+    let array = Lender::new(numbered([8, 8]));
+    let private = array.private();
+    (private.with_array(|array| array.write_region([0..1, 0..2], &[-1.0, -2.0]))).unwrap();
+    assert_eq!(private.read([0, 1]).unwrap(), -2.0);
+    private.write([0, 2], |value| *value = -3.0).unwrap();
+    drop(private);
+    assert_eq!(array.read([0, 2]).unwrap(), -3.0);
 }

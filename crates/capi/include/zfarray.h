@@ -123,6 +123,11 @@ typedef struct zfarray_line_table {
   size_t count;
   size_t row_length;
   size_t steps[3];
+  // Single blocks, for a walk down columns whose lines do not fit. None if `first_tag` is zero.
+  const uint64_t *tags;
+  const void *blocks;
+  size_t mask;
+  uint64_t first_tag;
 } zfarray_line_table;
 
 // Picks the mode of the block at `origin`, from its `count` values in row-major order.
@@ -187,10 +192,6 @@ extern "C" {
 
 // The library's version, such as "0.1.0".
 const char *zfarray_version(void);
-
-// Sets how many threads work on large inputs. It fails once they have started. The default is one
-// per core, or RAYON_NUM_THREADS.
-enum zfarray_status zfarray_set_threads(size_t count);
 
 // Sets the bytes by which all default cache budgets together may grow. It starts at 256 MiB.
 void zfarray_set_growth_allowance(size_t bytes);
@@ -299,12 +300,12 @@ enum zfarray_status zfarray_private(const struct zfarray_array *array,
 // For the C++ arrays: the handle's table, whose address never changes, or null for null.
 const struct zfarray_line_table *zfarray_lines(const struct zfarray_array *array);
 
-// For the C++ arrays: as zfarray_get(), into a value of the array's own type.
+// For the C++ arrays, one thread at a time: as zfarray_get(), into a value of the array's type.
 enum zfarray_status zfarray_fetch(const struct zfarray_array *array,
                                   const size_t *index,
                                   void *result);
 
-// For the C++ arrays: where to write a value, until the next call on the handle.
+// For the C++ arrays, one thread at a time: where to write a value, until the handle's next call.
 enum zfarray_status zfarray_open(struct zfarray_array *array, const size_t *index, void **result);
 
 // A fixed size, in bits per value.
@@ -359,8 +360,10 @@ enum zfarray_status zfarray_compressed_size(const struct zfarray_array *array, s
 // Flushes, and lends a copy of the blocks as a zfp stream without a header. The array must have
 // one rate, and no NaN or other exception.
 //
-// What is written to the copy before the array's values are next used replaces them. The copy does
-// not follow later changes, and stays until this is called again or the handle is freed.
+// What is written to the copy before the array's values are next used replaces them. After that,
+// zfarray_flush() and zfarray_discard() bring the two into step again: a copy that was written
+// replaces the values, and any other is renewed. It keeps its address until this is called for
+// another size or the handle is freed.
 enum zfarray_status zfarray_compressed_data(const struct zfarray_array *array, void **result);
 
 // The message of this thread's last failure, or "". It is valid until the thread's next failure.
@@ -412,6 +415,10 @@ enum zfarray_status zfarray_from_zfp(const void *stream,
                                      const struct zfarray_field *known,
                                      size_t limit,
                                      struct zfarray_array **result);
+
+// Sets how many threads work on large inputs. It fails once they have started in this process. The
+// default, and zero, is one per core, or RAYON_NUM_THREADS. A child of fork() inherits the count.
+enum zfarray_status zfarray_set_threads(size_t count);
 
 // Changes every block to `mode`, keeping the data.
 enum zfarray_status zfarray_set_mode(struct zfarray_array *array, struct zfarray_mode mode);

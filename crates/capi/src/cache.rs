@@ -2,12 +2,13 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
 
 use zfarray::lend::LineTable;
 
 use crate::arguments::{answer, per_axis, required};
 use crate::handle::{current, zfarray_array};
-use crate::status::{guard, zfarray_status};
+use crate::status::{Failure, Outcome, guard, zfarray_status};
 
 /// A line of a cache: the decoded values of some consecutive blocks.
 #[repr(C)]
@@ -26,6 +27,11 @@ pub struct zfarray_line_table {
     pub count: usize,
     pub row_length: usize,
     pub steps: [usize; 3],
+    /// Single blocks, for a walk down columns whose lines do not fit. None if `first_tag` is zero.
+    pub tags: *const u64,
+    pub blocks: *const c_void,
+    pub mask: usize,
+    pub first_tag: u64,
 }
 
 const _: () = assert!(size_of::<zfarray_line_table>() == size_of::<LineTable>());
@@ -65,15 +71,24 @@ pub unsafe extern "C" fn zfarray_set(
 /// Encodes what the handle has written, and empties its cache.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zfarray_flush(array: *mut zfarray_array) -> zfarray_status {
-    guard(|| typed!(changed!(array), lender => Ok(lender.flush()?)))
+    guard(|| {
+        // SAFETY: the caller's handle.
+        let array = required(unsafe { array.as_ref() }, "the array")?;
+        array.import_if_changed()?;
+        typed!(array, lender => lender.flush())?;
+        array.renew_payload()
+    })
 }
 
 /// Empties the handle's cache, and forgets the writes that are still in it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zfarray_discard(array: *mut zfarray_array) -> zfarray_status {
     guard(|| {
-        typed!(changed!(array), lender => lender.discard());
-        Ok(())
+        // SAFETY: the caller's handle.
+        let array = required(unsafe { array.as_ref() }, "the array")?;
+        array.import_if_changed()?;
+        typed!(array, lender => lender.discard());
+        array.renew_payload()
     })
 }
 
@@ -121,7 +136,27 @@ pub extern "C" fn zfarray_lines(array: Option<&zfarray_array>) -> *const zfarray
     )
 }
 
-/// For the C++ arrays: as zfarray_get(), into a value of the array's own type.
+/// Serves a miss of a C++ array. It may free a line that another thread is reading inline, so two
+/// misses at once show that the program is wrong. The check may overlook some, but costs no lock.
+#[inline]
+fn miss<R>(array: &zfarray_array, serve: impl FnOnce() -> Outcome<R>) -> Outcome<R> {
+    struct Ends<'a>(&'a zfarray_array);
+    impl Drop for Ends<'_> {
+        fn drop(&mut self) {
+            self.0.is_missing.store(false, Relaxed);
+        }
+    }
+    if array.is_missing.load(Relaxed) {
+        return Err(Failure::invalid(
+            "two threads are indexing one array or view at once; give each a private view",
+        ));
+    }
+    array.is_missing.store(true, Relaxed);
+    let _ends = Ends(array);
+    serve()
+}
+
+/// For the C++ arrays, one thread at a time: as zfarray_get(), into a value of the array's type.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zfarray_fetch(
     array: Option<&zfarray_array>,
@@ -129,15 +164,16 @@ pub unsafe extern "C" fn zfarray_fetch(
     result: *mut c_void,
 ) -> zfarray_status {
     guard(|| {
+        let array = current(array)?;
         // SAFETY: the caller's index and value.
-        typed!(current(array)?, lender => unsafe {
-            let index = per_axis(index, "the index")?;
-            answer(result.cast::<MaybeUninit<T>>().as_mut(), || Ok(lender.read(index)?))
+        typed!(array, lender => unsafe {
+            let (index, result) = (per_axis(index, "the index")?, result.cast::<MaybeUninit<T>>());
+            answer(result.as_mut(), || miss(array, || Ok(lender.read(index)?)))
         })
     })
 }
 
-/// For the C++ arrays: where to write a value, until the next call on the handle.
+/// For the C++ arrays, one thread at a time: where to write a value, until the handle's next call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zfarray_open(
     array: *mut zfarray_array,
@@ -145,10 +181,11 @@ pub unsafe extern "C" fn zfarray_open(
     result: Option<&mut MaybeUninit<*mut c_void>>,
 ) -> zfarray_status {
     let open = || {
-        typed!(changed!(array), lender => {
+        let array = changed!(array);
+        typed!(array, lender => {
             // SAFETY: the caller's index.
             let index = unsafe { per_axis(index, "the index") }?;
-            Ok(lender.write(index, |element| std::ptr::from_mut(element).cast())?)
+            miss(array, || Ok(lender.write(index, |element| std::ptr::from_mut(element).cast())?))
         })
     };
     guard(|| answer(result, open))

@@ -1,5 +1,7 @@
 //! Arrays whose type and rank are known only at run time.
 
+use std::sync::atomic::AtomicBool;
+
 use zfarray::lend::Lender;
 
 use crate::arguments::required;
@@ -10,6 +12,8 @@ use crate::status::Outcome;
 pub struct zfarray_array {
     pub lender: AnyLender,
     pub payload: Payload,
+    /// Whether a C++ array is in the middle of a miss.
+    pub is_missing: AtomicBool,
 }
 
 macro_rules! define_any_lender {
@@ -23,6 +27,7 @@ macro_rules! define_any_lender {
                 Self {
                     lender: AnyLender::$kind(lender),
                     payload: Payload::default(),
+                    is_missing: AtomicBool::new(false),
                 }
             }
         })*

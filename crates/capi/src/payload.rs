@@ -1,7 +1,8 @@
 //! An array's blocks as one buffer, which programs written for zfp both read and write.
 //!
 //! Our blocks lie in many allocations, so the buffer is a copy. If it has changed by the time the
-//! values are next used, it replaces them.
+//! values are next used, it replaces them. zfp's programs empty the cache whenever they turn from
+//! the values to the buffer, so that is when the copy is brought up to date.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -24,6 +25,8 @@ pub struct Payload {
 
 struct Lent {
     header: Header,
+    /// The mode that the array had as a whole.
+    mode: zfarray::Mode,
     bytes: Vec<u8>,
     checksum: u32,
 }
@@ -71,6 +74,10 @@ fn import<T: Float + Value, const D: usize>(
     array: &mut Array<T, D>,
     copy: &Lent,
 ) -> zfarray::Result<()> {
+    if array.shape() != *copy.header.shape || array.mode() != copy.mode {
+        // The array has moved on to another shape or rate, and the buffer is no longer its own.
+        return Ok(());
+    }
     let decoder = Decoder::new().without_header(copy.header.clone());
     let mut new = (decoder.limit(usize::MAX)).decompress_array(&copy.bytes, None)?;
     new.set_missing(array.missing());
@@ -91,7 +98,7 @@ impl zfarray_array {
     }
 
     #[cold]
-    fn import_if_changed(&self) -> Outcome {
+    pub fn import_if_changed(&self) -> Outcome {
         let mut copy = self.payload.lock();
         if let Some(copy) = copy.as_mut() {
             let checksum = crc32fast::hash(&copy.bytes);
@@ -100,6 +107,21 @@ impl zfarray_array {
             }
         }
         self.payload.is_lent.store(false, Release);
+        Ok(())
+    }
+
+    /// Lends an earlier copy again, up to date, if the blocks are still a stream of its kind.
+    pub fn renew_payload(&self) -> Outcome {
+        let mut copy = self.payload.lock();
+        if let Some(copy) = copy.as_mut()
+            && let Some((header, bytes)) = typed!(self, lender => lender.with_array(export))?
+            && header == copy.header
+        {
+            copy.mode = typed!(self, lender => lender.inspect(Array::mode));
+            copy.bytes.copy_from_slice(&bytes);
+            copy.checksum = crc32fast::hash(&bytes);
+            self.payload.is_lent.store(true, Release);
+        }
         Ok(())
     }
 }
@@ -125,8 +147,10 @@ pub extern "C" fn zfarray_compressed_size(
 /// Flushes, and lends a copy of the blocks as a zfp stream without a header. The array must have
 /// one rate, and no NaN or other exception.
 ///
-/// What is written to the copy before the array's values are next used replaces them. The copy does
-/// not follow later changes, and stays until this is called again or the handle is freed.
+/// What is written to the copy before the array's values are next used replaces them. After that,
+/// zfarray_flush() and zfarray_discard() bring the two into step again: a copy that was written
+/// replaces the values, and any other is renewed. It keeps its address until this is called for
+/// another size or the handle is freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn zfarray_compressed_data(
     array: Option<&zfarray_array>,
@@ -149,6 +173,7 @@ pub extern "C" fn zfarray_compressed_data(
         let checksum = crc32fast::hash(&bytes);
         let copy = slot.insert(Lent {
             header,
+            mode: typed!(array, lender => lender.inspect(Array::mode)),
             bytes,
             checksum,
         });

@@ -133,6 +133,25 @@ static void arrays_come_back_from_files_and_buffers() {
   CHECK(b(8, 5, 4) == a(8, 5, 4) && values_of(b) == values_of(a));
 }
 
+// As a program does that sends and receives an array at every step.
+static void one_pointer_to_the_blocks_serves_every_step() {
+  array2d from(20, 20, 16), to = from;
+  const void* sent = from.compressed_data();
+  void* received = to.compressed_data();
+  for (int step = 1; step <= 4; step++) {
+    from(3, 3) = step;
+    from.flush_cache();
+    if (step % 2 == 0) to.clear_cache();
+    std::memcpy(received, sent, from.compressed_size());
+    if (step % 2 == 1) to.clear_cache();
+    CHECK(std::fabs(to(3, 3) - step) < 0.01);
+  }
+  to.resize(30, 30);
+  std::memset(received, 0, from.compressed_size());
+  to.flush_cache();
+  CHECK(std::fabs(to(3, 3) - 4) < 0.01 && to(29, 29) == 0);
+}
+
 int main() {
   copies_are_deep_and_moves_are_not();
   views_index_from_their_corner();
@@ -140,5 +159,6 @@ int main() {
   accuracy_holds_while_neighbours_are_rewritten();
   blocks_are_tuned_one_by_one();
   regions_are_boxes();
+  one_pointer_to_the_blocks_serves_every_step();
   arrays_come_back_from_files_and_buffers();
 }

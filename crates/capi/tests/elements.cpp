@@ -64,6 +64,34 @@ void loses_no_data(Index<D> size) {
   CHECK(array[0] == 0 && array[count] == 0);
 }
 
+// The columns cross more lines than the cache holds, so their blocks are kept singly.
+template <class Array, size_t D>
+void columns_show_the_latest_values(const Index<D>& size) {
+  Array array = numbered<Array>(size), other = array;
+  array.set_cache_size(1);
+  auto model = values_of(array);
+  const size_t layer = model.size() / size[D - 1];
+  const auto check = [&](const auto& view) {
+    for (size_t flat = 1; flat < model.size(); flat += layer) CHECK(view[flat] == model[flat]);
+  };
+  const auto change = [&](auto& view, int value) {
+    for (size_t flat = 1; flat < model.size(); flat += 9 * layer) view[flat] = model[flat] = value;
+  };
+  check(array), check(array);
+  CHECK(zfarray_lines(array.handle())->first_tag != 0);
+  change(array, -1), check(array), check(array);
+  {
+    typename Array::private_view view(&array);
+    check(view), change(view, -2), check(view);
+  }
+  check(array);
+  other.set_cache_size(1);
+  array.swap(other);
+  model = values_of(array), check(array);
+  array.set(nullptr);
+  model.assign(model.size(), 0), check(array);
+}
+
 // A sweep must not decode a line again, nor call the library for most values.
 static void the_default_cache_holds_what_a_stencil_needs() {
   const size_t n = 128;
@@ -107,6 +135,13 @@ static void mistakes_throw() {
   CHECK(throws("tolerance", [] { zfarray::array3d(4, 4, 4, zfarray::accuracy(-1)); }));
   CHECK(throws("do not fit", [&] { zfarray::array2f::view(&a, 8, 0, 3, 1); }));
 
+  // This is past the last block, but in the last line.
+  a(0, 0) = 1, a(0, 13) = 2;
+  a.flush_cache();
+  CHECK(a(0, 0) == 1);
+  zfarray::array3f none;
+  CHECK(&none[0] == &none[none.size()]);
+
   zfarray::array2f::private_view view(&a);
   view(1, 1) = 1;
   CHECK(throws("private views", [&] { a.resize(20, 20); }));
@@ -118,6 +153,9 @@ int main() {
   sigaction(SIGSEGV, nullptr, &before);
   FOR_EVERY_KIND(behaves_as_a_vector, 40);
   FOR_EVERY_KIND(loses_no_data, 1);
+  columns_show_the_latest_values<zfarray::array2f>(Index<2>{131, 402});
+  columns_show_the_latest_values<zfarray::array3d>(Index<3>{9, 18, 201});
+  columns_show_the_latest_values<zfarray::array4f>(Index<4>{5, 6, 9, 150});
   the_default_cache_holds_what_a_stencil_needs();
   hits_use_the_lines_in_place();
   a_vector_grows_one_value_at_a_time();

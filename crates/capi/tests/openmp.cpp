@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include <atomic>
+
 #include "helpers.hpp"
 
 using zfarray::array2d;
@@ -39,6 +41,20 @@ static void interleaved_blocks_are_all_kept() {
   for (size_t i = 0; i < a.size(); i++) CHECK(a[i] == i + 0.5);
 }
 
+// These are the misses of two threads that index one array, without the hits that would be unsafe.
+static void sharing_a_cache_is_reported() {
+  const zfarray::array1d a(1 << 22, 16);
+  std::atomic<bool> is_reported(false);
+#pragma omp parallel num_threads(2)
+  for (size_t i = 0; !is_reported; i = (i + 256) % a.size()) {
+    double value;
+    if (zfarray_fetch(a.handle(), &i, &value) == ZFARRAY_OK) continue;
+    CHECK(std::strstr(zfarray_last_error(), "private view"));
+    is_reported = true;
+  }
+  CHECK(a[0] == 0);
+}
+
 int main() {
   // The first shape is cut along x and the second along y. The third has fewer blocks than threads.
   for (const Index<2> size : {Index<2>{403, 90}, Index<2>{70, 501}, Index<2>{7, 7}}) {
@@ -53,4 +69,5 @@ int main() {
       CHECK(std::fabs(rounded[flat] - exact[flat]) <= 5e-3);
   }
   interleaved_blocks_are_all_kept();
+  sharing_a_cache_is_reported();
 }

@@ -47,8 +47,10 @@ class divider {
   ZFARRAY_INLINE divider(size_t divisor, size_t limit)
       : inverse_(divisor > 1 && high(divisor, limit) == 0 ? UINT64_MAX / divisor + 1 : 0) {}
 
+  // An empty array has a divisor of zero, and `&a[0]` is still valid.
   ZFARRAY_INLINE size_t quotient(size_t number, size_t divisor) const {
-    return ZFARRAY_LIKELY(inverse_ != 0) ? high(number, inverse_) : number / divisor;
+    if (ZFARRAY_LIKELY(inverse_ != 0)) return high(number, inverse_);
+    return divisor > 1 ? number / divisor : number;
   }
 
  private:
@@ -57,7 +59,9 @@ class divider {
   uint64_t inverse_ = 0;
 #else
   divider(size_t, size_t) {}
-  size_t quotient(size_t number, size_t divisor) const { return number / divisor; }
+  size_t quotient(size_t number, size_t divisor) const {
+    return divisor > 1 ? number / divisor : number;
+  }
 #endif
 };
 
