@@ -8,6 +8,7 @@ use zfarray::archive::{self, Bound, Encoder, Header};
 use crate::arguments::{answer, buffer, buffer_mut, required, zfarray_bytes};
 use crate::field::zfarray_field;
 use crate::status::{Failure, Outcome, guard, zfarray_status};
+use crate::threads::parallel;
 
 /// What the `value` of a bound means. The range is the highest value less the lowest.
 pub type zfarray_bound_kind = i32;
@@ -72,7 +73,8 @@ pub unsafe extern "C" fn zfarray_archive_compress(
             let encoder = (field.missing()).map_or(encoder, |value| encoder.missing(value as T));
             // SAFETY: the caller's buffer.
             let values = unsafe { buffer::<T>(values, bytes) }?;
-            Ok(encoder.compress(values, field.lengths()?)?.into())
+            let shape = field.lengths()?;
+            Ok(parallel(values.len(), || encoder.compress(values, shape))?.into())
         })
     };
     guard(|| answer(result, compress))
@@ -105,7 +107,8 @@ pub unsafe extern "C" fn zfarray_archive_decompress(
         let field = zfarray_field::from(Header::read(archive)?);
         with_type!(field, f32 | f64 => {
             // SAFETY: the caller's buffer.
-            Ok(archive::decompress_into(archive, unsafe { buffer_mut::<T>(values, bytes) }?)?)
+            let values = unsafe { buffer_mut::<T>(values, bytes) }?;
+            Ok(parallel(values.len(), || archive::decompress_into(archive, values))?)
         })
     })
 }

@@ -11,6 +11,7 @@ use crate::arguments::{answer, buffer, buffer_mut, per_axis, ranges, required};
 use crate::field::zfarray_field;
 use crate::handle::{AnyLender, current, zfarray_array};
 use crate::status::{Failure, Outcome, guard, zfarray_status};
+use crate::threads::{in_bulk, parallel};
 
 /// The bytes that an array holds.
 #[repr(C)]
@@ -46,10 +47,10 @@ pub unsafe extern "C" fn zfarray_create(
             // SAFETY: the caller's buffer.
             let values = unsafe { (!values.is_null()).then(|| buffer(values, bytes)) };
             match (values.transpose()?, missing.map(|missing| missing as T)) {
-                (Some(values), None) => Array::from_slice(shape, values, mode)?,
-                (Some(values), Some(missing)) => {
-                    Array::from_slice_with_missing(shape, values, mode, missing)?
-                }
+                (Some(values), missing) => parallel(values.len(), || match missing {
+                    Some(missing) => Array::from_slice_with_missing(shape, values, mode, missing),
+                    None => Array::from_slice(shape, values, mode),
+                })?,
                 (None, missing) => {
                     let mut zeros = Array::zeros(shape, mode)?;
                     zeros.set_missing(missing);
@@ -152,7 +153,7 @@ pub unsafe extern "C" fn zfarray_read(
         typed!(current(array)?, lender => {
             // SAFETY: the caller's buffer.
             let values = unsafe { buffer_mut(values, bytes) }?;
-            Ok(lender.with_array(|array| array.copy_to_slice(values))?)
+            Ok(in_bulk(lender, |array| array.copy_to_slice(values))?)
         })
     })
 }
@@ -169,7 +170,7 @@ pub unsafe extern "C" fn zfarray_write(
 }
 
 fn write<T: Float, const D: usize>(lender: &Lender<T, D>, values: &[T]) -> Outcome {
-    Ok(lender.with_array(|array| {
+    Ok(in_bulk(lender, |array| {
         let shape = array.shape();
         if values.len() != array.len() {
             // It fails, with the usual message.

@@ -18,27 +18,15 @@ mod files;
 mod payload;
 mod status;
 mod streams;
+mod threads;
 mod tuning;
 
 use std::ffi::c_char;
-
-use status::{Failure, guard, zfarray_status};
 
 /// The library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn zfarray_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
-}
-
-/// Sets how many threads work on large inputs. It fails once they have started. The default is one
-/// per core, or RAYON_NUM_THREADS.
-#[unsafe(no_mangle)]
-pub extern "C" fn zfarray_set_threads(count: usize) -> zfarray_status {
-    guard(|| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(count);
-        let refused = |error| Failure::invalid(format!("cannot set the threads: {error}"));
-        pool.build_global().map_err(refused)
-    })
 }
 
 /// Sets the bytes by which all default cache budgets together may grow. It starts at 256 MiB.

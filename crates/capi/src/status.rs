@@ -77,6 +77,10 @@ thread_local! {
 /// Runs the body of an exported function, from which nothing may unwind.
 #[inline]
 pub fn guard(body: impl FnOnce() -> Outcome) -> zfarray_status {
+    let body = || {
+        crate::threads::prepare();
+        body()
+    };
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => ZFARRAY_OK,
         Ok(Err(failure)) => record(failure),

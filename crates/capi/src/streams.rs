@@ -6,9 +6,10 @@ use std::mem::MaybeUninit;
 use zfarray::zfp::{Decoder, Encoder, Header, Padding};
 
 use crate::arguments::{answer, buffer, buffer_mut, required, zfarray_bytes};
-use crate::field::zfarray_field;
+use crate::field::{zfarray_field, zfarray_field_bytes};
 use crate::handle::{current, zfarray_array};
 use crate::status::{Failure, Outcome, guard, zfarray_status};
+use crate::threads::{in_bulk, parallel};
 
 /// A flag for writing a stream: leave out the header, and its limits on the shape.
 pub const ZFARRAY_ZFP_NO_HEADER: u32 = 1;
@@ -74,10 +75,11 @@ pub unsafe extern "C" fn zfarray_zfp_compress(
         let (encoder, shape) = (encoder(field, flags)?, field.lengths()?);
         let stream = with_type!(field, f32 | f64 | i32 | i64 => {
             // SAFETY: the caller's buffer and strides.
-            match unsafe { (buffer::<T>(values, bytes)?, optional(strides, field)?) } {
-                (values, Some(strides)) => encoder.compress_strided(values, shape, strides)?,
-                (values, None) => encoder.compress(values, shape)?,
-            }
+            let (values, strides) = unsafe { (buffer(values, bytes)?, optional(strides, field)?) };
+            parallel(values.len(), || match strides {
+                Some(strides) => encoder.compress_strided::<T>(values, shape, strides),
+                None => encoder.compress(values, shape),
+            })?
         });
         Ok(stream.into())
     };
@@ -101,10 +103,12 @@ pub unsafe extern "C" fn zfarray_zfp_decompress(
         let (decoder, field) = decoder(stream, known)?;
         with_type!(field, f32 | f64 | i32 | i64 => {
             // SAFETY: the caller's buffer and strides.
-            match unsafe { (buffer_mut::<T>(values, bytes)?, optional(strides, &field)?) } {
-                (values, Some(strides)) => Ok(decoder.decompress_strided(stream, values, strides)?),
-                (values, None) => Ok(decoder.decompress_into(stream, values)?),
-            }
+            let (values, strides) =
+                unsafe { (buffer_mut::<T>(values, bytes)?, optional(strides, &field)?) };
+            Ok(parallel(values.len(), || match strides {
+                Some(strides) => decoder.decompress_strided(stream, values, strides),
+                None => decoder.decompress_into(stream, values),
+            })?)
         })
     })
 }
@@ -154,7 +158,7 @@ pub extern "C" fn zfarray_to_zfp(
     result: Option<&mut MaybeUninit<zfarray_bytes>>,
 ) -> zfarray_status {
     let write =
-        || typed!(current(array)?, lender => Ok(lender.with_array(|array| array.to_zfp())?.into()));
+        || typed!(current(array)?, lender => Ok(in_bulk(lender, |array| array.to_zfp())?.into()));
     guard(|| answer(result, write))
 }
 
@@ -175,7 +179,10 @@ pub unsafe extern "C" fn zfarray_from_zfp(
         if limit != 0 {
             decoder = decoder.limit(limit);
         }
-        make_array!(field => decoder.decompress_array(stream, None)?)
+        let bytes = zfarray_field_bytes(Some(&field));
+        make_array!(field => {
+            parallel(bytes / size_of::<T>(), || decoder.decompress_array(stream, None))?
+        })
     };
     guard(|| answer(result, read))
 }

@@ -11,6 +11,7 @@ use crate::arrays::change;
 use crate::field::zfarray_mode;
 use crate::handle::{current, zfarray_array};
 use crate::status::{Failure, Outcome, guard, zfarray_status};
+use crate::threads::in_bulk;
 
 /// A measure of the error over a whole array.
 pub type zfarray_norm = i32;
@@ -35,7 +36,7 @@ pub unsafe extern "C" fn zfarray_set_mode(
 ) -> zfarray_status {
     guard(|| {
         let mode = mode.for_array()?;
-        typed!(changed!(array), lender => Ok(lender.with_array(|array| array.set_mode(mode))?))
+        typed!(changed!(array), lender => Ok(in_bulk(lender, |array| array.set_mode(mode))?))
     })
 }
 
@@ -71,7 +72,7 @@ pub unsafe extern "C" fn zfarray_retune(
             context.expose_provenance(),
         );
         let invalid = std::sync::OnceLock::new();
-        let retuned = typed!(changed!(array), lender => lender.with_array(|array| {
+        let retuned = typed!(changed!(array), lender => in_bulk(lender, |array| {
             array.retune(|origin, values| {
                 let context = std::ptr::with_exposed_provenance_mut(context);
                 // SAFETY: the caller's function, which is documented to run on any thread.
@@ -104,7 +105,7 @@ pub unsafe extern "C" fn zfarray_fit_to_bytes(
             _ => return Err(Failure::invalid(format!("{norm} is not a norm"))),
         };
         typed!(changed!(array), lender => {
-            Ok(lender.with_array(|array| array.fit_to_bytes(bytes, norm))?)
+            Ok(in_bulk(lender, |array| array.fit_to_bytes(bytes, norm))?)
         })
     };
     guard(|| answer(error, fit))

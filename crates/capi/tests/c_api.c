@@ -224,6 +224,7 @@ static void mistakes(void) {
 
 int main(void) {
   CHECK(*zfarray_last_error() == 0 && strchr(zfarray_version(), '.'));
+  INVALID("4096", zfarray_set_threads(SIZE_MAX));
   OK(zfarray_set_threads(2));
   INVALID("threads", zfarray_set_threads(3));
   for (size_t j = 0; j < NY; j++)
