@@ -96,7 +96,7 @@ fn sweeps_fetch_each_line_once_and_jumps_fetch_almost_none() {
 #[test]
 fn a_small_array_is_held_whole_when_reads_keep_jumping() {
     let array = Lender::new(numbered([300, 1000]));
-    let mut random = Random(2);
+    let mut random = Random::new(1);
     for flat in (0..3000).map(|_| random.below(300_000)) {
         assert_eq!(array.read([flat / 1000, flat % 1000]).unwrap(), flat as f64);
     }
