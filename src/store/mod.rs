@@ -19,6 +19,7 @@ mod layout;
 mod listed;
 mod numbering;
 mod palette;
+mod precoded;
 pub mod record;
 mod resize;
 mod runaway;

@@ -4,12 +4,11 @@
 //! call, through a buffer, where they are plain enough for that. Otherwise these calls return
 //! false, and the box still has to be coded.
 
-use zfarray_codec::{Params, ZfpCoder};
-
 use super::access::tile_stretches;
 use super::coding::{Coding, Purpose};
 use super::layout::Layout;
 use super::listed::ListBuffers;
+use super::precoded::Precoded;
 use super::segment::segment_blocks;
 use super::{ReadBlocks, WriteBlocks};
 use crate::element::{Element, components, scalars_mut};
@@ -59,7 +58,7 @@ pub fn decode<T: Element, const D: usize>(
     true
 }
 
-/// Encodes a box of finite values at the array's fixed rate, if its blocks are whole bytes.
+/// Encodes a box at the array's fixed rate.
 pub fn encode<T: Element, const D: usize>(
     store: &mut (impl WriteBlocks<T, D> + ?Sized),
     tile: &Tile<D>,
@@ -79,26 +78,14 @@ pub fn encode<T: Element, const D: usize>(
     store.with_segments(first / segment_blocks(D), |segments| {
         stride = segments[0].stride_in_place(&source);
     });
-    if bits % 8 != 0 || stride != Some(bits) {
+    if stride != Some(bits) {
         return false;
     }
-    let size = bits as usize / 8;
-    let (mut bytes, mut is_finite) = (vec![0; blocks * size], true);
-    let slots = layout.blocks(source.values, 0..blocks);
-    ZfpCoder::new(D, Params::fixed_rate(bits))
-        .encode(slots, &mut bytes, 0, &mut |_| is_finite = false);
-    if !is_finite {
-        return false;
-    }
+    let coded = Precoded::new(source, blocks, bits);
     for (number, stretch) in tile_stretches(store.geometry(), tile) {
         let mut is_written = false;
         store.with_segments_mut(number, |segments| {
-            is_written = segments[0].stride_in_place(&source) == Some(bits);
-            if is_written {
-                let coded = &bytes[stretch.first_slot * size..][..stretch.blocks.len() * size];
-                segments[0].bytes[stretch.blocks.start * size..][..coded.len()]
-                    .copy_from_slice(coded);
-            }
+            is_written = coded.place(&mut segments[0], &stretch)
         });
         if !is_written {
             store.encode_stretches(number, &[stretch], layout, values, purpose);

@@ -4,13 +4,12 @@
 //! and their bits copied into place.
 
 use bitvec::prelude::*;
-use zfarray_codec::ZfpCoder;
 
 use super::WriteBlocks;
-use super::access::pad_partial_blocks;
+use super::access::{pad_partial_blocks, stretches};
 use super::coding::{Coding, Purpose};
 use super::layout::Layout;
-use super::segment::segment_blocks;
+use super::precoded::Precoded;
 use crate::element::{Element, components};
 use crate::shape::block_len;
 
@@ -36,7 +35,7 @@ fn write_in_lanes<T: Element, const D: usize>(
 ) -> Option<u64> {
     let (settings, count) = (*store.settings(), blocks.len());
     let coder = Coding::new(settings.mode).coder(D);
-    let (stride, params) = (coder.fixed_bits()?, coder.params()?);
+    let stride = coder.fixed_bits()?;
     if count < 2 || components::<T>() > 1 || settings.missing.is_some() {
         return None;
     }
@@ -51,28 +50,13 @@ fn write_in_lanes<T: Element, const D: usize>(
         return None;
     }
 
-    let len = stride as usize;
-    let (mut coded, mut refused, mut done) = (vec![0; (count * len).div_ceil(8)], 0_u64, 0);
-    let slots = layout.blocks(source.values, 0..count);
-    ZfpCoder::new(D, params).encode(slots, &mut coded, 0, &mut |place| refused |= 1 << place);
+    let (coded, mut done) = (Precoded::new(source, count, stride), 0);
     for (place, &block) in blocks.iter().enumerate() {
-        store.with_segments_mut(block / segment_blocks(D), |segments| {
-            let segment = &mut segments[0];
-            if refused >> place & 1 == 0 && segment.stride_in_place(&source) == Some(stride) {
-                let at = block % segment_blocks(D) * len;
-                overwrite(&mut segment.bytes, at, &coded, place * len, len);
-                done |= 1 << place;
-            }
-        });
+        for (number, stretch) in stretches(D, block..block + 1, place) {
+            store.with_segments_mut(number, |segments| {
+                done |= u64::from(coded.place(&mut segments[0], &stretch)) << place;
+            });
+        }
     }
     Some(done)
-}
-
-/// Copies `len` bits, and keeps those on both sides of them.
-fn overwrite(target: &mut [u8], to: usize, source: &[u8], from: usize, len: usize) {
-    if (to | from | len).is_multiple_of(8) {
-        return target[to / 8..][..len / 8].copy_from_slice(&source[from / 8..][..len / 8]);
-    }
-    let source = &source.view_bits::<Lsb0>()[from..][..len];
-    target.view_bits_mut()[to..][..len].copy_from_bitslice(source);
 }
