@@ -5,7 +5,7 @@ use super::transform::{self, step_exponent};
 use super::{Rounding, scramble};
 use crate::blocks::{Blocks, BlocksMut};
 use crate::cube::for_blocks;
-use crate::simd::{Isa, Lanes, Peekable, Task, Word};
+use crate::simd::{Isa, Lanes, Pair, Peekable, Task, Word};
 use crate::streams::{Sink, Slot};
 
 pub(super) struct Encode<'a, 'b, W> {
@@ -119,8 +119,15 @@ fn decode<I: Isa, W: Word, const L: usize, const B: usize>(isa: I, job: &mut Dec
                 if B > 4 {
                     bytes.prefetch_after(&line.place);
                 }
-                for lane in (0..range.len()).step_by(I::Bits::LEN) {
-                    fields::decode::<I::Bits, L, B>(isa, W::BITS, bytes, &mut line, lane);
+                // A short block is mostly its header, whose fields wait for each other.
+                if const { L > 1 && B <= 16 && I::Bits::LEN > 1 } {
+                    for lane in (0..range.len()).step_by(2 * I::Bits::LEN) {
+                        fields::decode::<Pair<I::Bits>, L, B>(isa, W::BITS, bytes, &mut line, lane);
+                    }
+                } else {
+                    for lane in (0..range.len()).step_by(I::Bits::LEN) {
+                        fields::decode::<I::Bits, L, B>(isa, W::BITS, bytes, &mut line, lane);
+                    }
                 }
                 for first in (0..range.len()).step_by(lanes) {
                     transform::inverse::<W::Lanes<I>, L, B>(isa, &line, first, &mut rows);
