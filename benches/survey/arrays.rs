@@ -6,13 +6,14 @@ use std::hint::black_box;
 use zfarray::{Array, Edge, Float, Mode, Norm, Stencil};
 
 use crate::inputs::{Input, scramble};
-use crate::streams::Codec;
+use crate::others;
+use crate::streams::{Codec, Sample};
 use crate::table::Table;
 
 /// The longest list of scattered indices.
 const LIST_LEN: usize = 1 << 18;
 
-pub fn survey<T: Float, const D: usize>(
+pub fn survey<T: Sample, const D: usize>(
     table: &mut Table,
     input: &Input,
     values: &[T],
@@ -23,13 +24,14 @@ pub fn survey<T: Float, const D: usize>(
     reading(table, &a, codec);
     writing(table, &a, values, codec);
     traversals(table, &a, codec);
+    others::survey(table, &a, values, codec);
 }
 
-fn positive<T: Float>(value: T) -> usize {
+pub fn positive<T: Float>(value: T) -> usize {
     usize::from(value > T::zero())
 }
 
-fn keep<R>(result: R) {
+pub fn keep<R>(result: R) {
     black_box(result);
 }
 

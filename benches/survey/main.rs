@@ -11,6 +11,7 @@ mod common {
 }
 mod arrays;
 mod inputs;
+mod others;
 mod streams;
 mod table;
 
